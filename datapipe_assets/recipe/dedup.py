@@ -1,0 +1,9 @@
+from datapipe_assets.recipe.section import Section
+
+
+class DedupRecipe(Section):
+    pass
+
+
+class DedupGates(Section):
+    pass

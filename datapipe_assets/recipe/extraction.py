@@ -1,0 +1,9 @@
+from datapipe_assets.recipe.section import Section
+
+
+class ExtractionRecipe(Section):
+    pass
+
+
+class ExtractionGates(Section):
+    pass

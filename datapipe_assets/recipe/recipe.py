@@ -1,0 +1,33 @@
+"""The whole recipe, put together from each stage's tables."""
+
+from datapipe_assets.recipe.dataset import DatasetGates, DatasetRecipe
+from datapipe_assets.recipe.dedup import DedupGates, DedupRecipe
+from datapipe_assets.recipe.extraction import ExtractionGates, ExtractionRecipe
+from datapipe_assets.recipe.language import LanguageGates, LanguageRecipe
+from datapipe_assets.recipe.quality import QualityGates, QualityRecipe
+from datapipe_assets.recipe.rules import RulesGates, RulesRecipe
+from datapipe_assets.recipe.safety import SafetyGates, SafetyRecipe
+from datapipe_assets.recipe.sources import SourcesGates, SourcesRecipe
+
+
+class Gates(
+    DatasetGates, SafetyGates, DedupGates, QualityGates, RulesGates, LanguageGates, ExtractionGates, SourcesGates
+):
+    """The bounds of the asset checks."""
+
+    enabled: bool = True
+    """False turns off every gate that judges a rate. Gates on invariants, such as counts adding up, always hold."""
+
+
+# Pydantic lists inherited fields from the last base to the first, so this gives the pipeline's order.
+class Recipe(
+    DatasetRecipe,
+    SafetyRecipe,
+    DedupRecipe,
+    QualityRecipe,
+    RulesRecipe,
+    LanguageRecipe,
+    ExtractionRecipe,
+    SourcesRecipe,
+):
+    gates: Gates = Gates()

@@ -1,0 +1,9 @@
+from datapipe_assets.recipe.section import Section
+
+
+class SourcesRecipe(Section):
+    pass
+
+
+class SourcesGates(Section):
+    pass
