@@ -1,0 +1,37 @@
+"""A column of texts as one run of bytes, the form that numba kernels read."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+
+class Utf8(NamedTuple):
+    """Text `i` is `data[offsets[i]:offsets[i + 1]]`."""
+
+    data: np.ndarray  # uint8, read-only
+    offsets: np.ndarray  # int64, one more than there are texts
+
+
+def as_utf8(texts: pl.Series) -> Utf8:
+    """A null counts as an empty text."""
+    texts = texts.cast(pl.String).fill_null("")
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(texts.str.len_bytes().to_numpy(), dtype=np.int64, out=offsets[1:])
+    return Utf8(np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8), offsets)
+
+
+@njit(cache=True, inline="always")
+def decode(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point that starts at byte `at`, and its width in bytes."""
+    lead = np.int64(data[at])
+    if lead < 0x80:
+        return int(lead), 1
+    second = data[at + 1] & 0x3F
+    if lead < 0xE0:
+        return (lead & 0x1F) << 6 | second, 2
+    third = data[at + 2] & 0x3F
+    if lead < 0xF0:
+        return (lead & 0x0F) << 12 | second << 6 | third, 3
+    return (lead & 0x07) << 18 | second << 12 | third << 6 | data[at + 3] & 0x3F, 4
