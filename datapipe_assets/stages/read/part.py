@@ -1,0 +1,33 @@
+from pydantic import BaseModel, ConfigDict
+
+from datapipe_assets.stages.read.formats import Format
+
+
+class Part(BaseModel):
+    """One unit of reading: an input file, a piece of a huge one, or a bundle of small ones.
+
+    `name` and `version` decide what is read from it. `location` and `stamp` change when a folder is moved or copied.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    """Unique in its crawl, and the same wherever the crawl lies."""
+    location: str
+    """The file's absolute path or URL; for a bundle, that of the crawl's folder."""
+    size: int
+    """Bytes of work, by which shards are balanced."""
+    version: str
+    """Changes when the content does."""
+    stamp: str = ""
+    """Size and time of change. While it holds, the file need not be read to know its version."""
+    format: Format = "warc"
+    piece: int = 0
+    pieces: int = 1
+    members: tuple[str, ...] = ()
+    """The files of a bundle, relative to `location`."""
+
+    @property
+    def file(self) -> str:
+        """The file's path inside its crawl."""
+        return self.name.rpartition("#")[0] if self.pieces > 1 else self.name
