@@ -1,0 +1,70 @@
+"""What the words around a number say that it is."""
+
+import re
+from typing import Literal, cast
+
+from datapipe_assets.stages.scrub.pii.detector import before
+
+Label = Literal["phone", "card", "ssn", "id", "other"]
+
+_WORDS = {
+    "phone": r"(?:tele|cell|smart)?phones?|tel|tlf|tele?fono?|t[eé]l[eé]phone|t[eé]l|(?:tele)?fax|mobile?|mob|cell|ph"
+    r"|whatsapp|wechat|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?|call(?:ing|s)?|answering"
+    r"|(?:reach|ring|text|contact|message)(?:ed|s)?(?= (?:me|us|him|her|them|at|on|to)\b|:| [0-9(])"
+    r"|(?:my|his|her|our|contact) number|(?:desk|office|home|work|direct|[tmpf])(?=:)",
+    "card": r"cards?|cc|visa|mastercard|amex|maestro|unionpay|credit|debit",
+    "ssn": r"ssns?|ss(?= ?#)|social security|itin|taxpayer",
+    "id": r"(?:resident|national|citizen|identity|chinese) (?:id|identity|card)(?: card)?|id card",
+    "other": r"isbn(?:-?1[03])?|issn|doi|pmid|oclc|ean|upc|gtin|asin|sku|imei|serial|part|model|item|order|invoice"
+    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|uid|pp|cas|code|zip",
+}
+_CHINESE = {
+    "phone": r"电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|专线|專線|致电|致電|来电|拨打|撥打|联系|聯繫|聯絡|总机|微信|客服",
+    "card": r"[银銀]行卡|信用卡|借记卡|储蓄卡|卡[号號]|[账帐帳][号號户戶]|[银銀][联聯]",
+    "ssn": r"社[会會]?(?:安全|保障?)[号號]",
+    "id": r"身[份分][证證]|[证證]件|身份号",
+    "other": r"[订訂]单|訂單|[单單编編序型批货书書刊文][号號]|序列号|流水|时间戳|版本|[代编条][码碼]|专利|QQ群?|qq群?|群号",
+}
+# A placeholder such as [PHONE] is not a label.
+_LABEL = re.compile(
+    "|".join(rf"(?P<{name}>(?<![a-z\[])(?:{words})(?![a-z])|{_CHINESE[name]})" for name, words in _WORDS.items())
+)
+_NEW_SENTENCE = re.compile(r"[a-z]{4}[.!?] +[a-z]|[。！？]|\n.*[^\W\d]")
+_ONLY_FILLER = re.compile(r"(?:[\W_]|number|no|nr|num|is|was|id|[号號码碼是为為])*")
+_PHONE_AFTER = re.compile(r" ?[-(]? ?(?:office|fax|mobile|cell|home|work|phone|tel)\b(?! ?[a-z:.])", re.I)
+_UNIT = re.compile(
+    r" ?(?:[%€£元万萬亿億吨噸米]|美元|公里|千米|平方|字节|毫秒|人(?![工事员])|[个個次条][^人]"
+    r"|(?:bytes?|bits?|[kmg]b|ms|ns|km|kg|hz|usd|eur|euros?|dollars|people|times|years|seconds|views|users)\b)",
+    re.I | re.A,
+)
+_OPERATOR_BEFORE = re.compile(r"(?:[$€£¥￥^*%<>\[{]|[=+] |=|\breturn |[0-9] [-/x×] |[a-z_]\() ?\Z")
+_HAN = re.compile("[一-鿿]")
+
+
+def label_of(text: str, start: int, end: int) -> Label | None:
+    """The nearest label in the same sentence. `other` is for orders, ISBNs and the like, and must be adjacent."""
+    context = before(text, start, 48).lower()
+    for match in reversed(list(_LABEL.finditer(context))):
+        gap = context[match.end() :]
+        if _NEW_SENTENCE.search(gap):
+            break
+        if match.lastgroup != "other" or _ONLY_FILLER.fullmatch(gap):
+            # Chinese says in few characters what English says in many.
+            if len(_HAN.findall(gap)) > 8:
+                break
+            return cast(Label, match.lastgroup)
+    return "phone" if _PHONE_AFTER.match(text, end) else None
+
+
+def has_unit(text: str, start: int, end: int) -> bool:
+    return bool(_UNIT.match(text, end)) or text[start - 1] in "$€£¥￥"
+
+
+def is_in_code(text: str, start: int) -> bool:
+    """Whether the number is an operand, an argument or part of a URL."""
+    context = before(text, start, 8)
+    return bool(_OPERATOR_BEFORE.search(context)) or (context.endswith(("/", "_")) and not context[-2:-1].isdigit())
+
+
+def is_beside_chinese(text: str, start: int, end: int) -> bool:
+    return bool(_HAN.search(text, max(0, start - 12), end + 6))
