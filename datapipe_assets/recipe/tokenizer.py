@@ -1,0 +1,41 @@
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from datapipe_assets.recipe.section import Section
+
+
+class Tokenizer(Section):
+    """Trained once, on the crawls at hand, and then frozen until this table changes."""
+
+    type: Literal["bpe", "unigram", "byte_bpe", "wordpiece"] = "bpe"
+    """What to train. `bpe` and `unigram` give a SentencePiece model, the others a `tokenizer.json`."""
+
+    model: str | None = None
+    """A SentencePiece model or `tokenizer.json` to use instead of training: a path or `hf://OWNER/REPO/FILE`."""
+
+    end_token: str | None = None
+    """The token of `model` that ends each document. Needed only if it is none of the usual ones, such as `</s>`."""
+
+    vocab_size: int = Field(128_000, ge=600, le=1_000_000)
+    """The most pieces to learn. A small sample gets fewer: its characters, and one piece for every 400 bytes."""
+
+    character_coverage: float = Field(0.9995, ge=0.98, le=1)
+    """The share of the sample's characters that get a piece. The others are spelled in bytes."""
+
+    sample_bytes: int = Field(64_000_000, ge=10_000, le=2_000_000_000)
+    """About how much text to train on, divided between the groups as `[mixture]` divides the dataset."""
+
+    subword_sampling: float | None = Field(None, gt=0, le=1)
+    """Draw each document's segmentation at random: the chance to skip a BPE merge, or unigram's smoothing exponent."""
+
+    seed: int = Field(0, ge=0)
+    """Seeds the training sample and the subword sampling."""
+
+    @model_validator(mode="after")
+    def _keys_fit_together(self) -> Self:
+        if self.subword_sampling and self.model is None and self.type not in ("bpe", "unigram"):
+            raise ValueError("subword_sampling needs a SentencePiece tokenizer: type bpe or unigram")
+        if self.end_token and self.model is None:
+            raise ValueError("end_token names a token of your own tokenizer, so it needs model")
+        return self
