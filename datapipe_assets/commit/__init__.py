@@ -1,0 +1,1 @@
+"""How any stage's partition is fingerprinted, computed, judged and committed."""

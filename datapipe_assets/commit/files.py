@@ -1,0 +1,98 @@
+"""Reads and writes stored files, so that a missing or damaged one is never taken for good."""
+
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from datapipe_assets.commit.manifest import Receipt, StoredFile
+from datapipe_assets.errors import DatapipeError
+from resources.object_store import ObjectStore, Stamp
+
+
+class DamagedFile(DatapipeError):
+    pass
+
+
+class Files:
+    def __init__(self, store: ObjectStore) -> None:
+        self.store = store
+        self._listings: dict[str, dict[str, Stamp]] = {}
+
+    def write(self, content: pl.DataFrame | bytes | Path, folder: str, name: str | None = None) -> StoredFile:
+        """Without a name the file is named by its checksum, so writers that race or crash cannot harm each other."""
+        suffix = ""
+        if isinstance(content, pl.DataFrame):
+            buffer = io.BytesIO()
+            content.rechunk().write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
+            content, suffix = buffer.getvalue(), ".parquet"
+        if isinstance(content, Path):
+            with content.open("rb") as file:
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        else:
+            sha256 = hashlib.sha256(content).hexdigest()
+        path = f"{folder}/{name or sha256[:32] + suffix}"
+        size, etag = self.store.put(path, content)
+        return StoredFile(path=path, sha256=sha256, size=size, etag=etag)
+
+    def read(self, file: StoredFile, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return pl.read_parquet(self.read_bytes(file), columns=None if columns is None else list(columns))
+
+    def read_bytes(self, file: StoredFile) -> bytes:
+        return b"".join(self.stream(file))
+
+    def read_range(self, file: StoredFile, start: int, end: int) -> bytes:
+        """The whole file is checked only if it was written to since it was stored."""
+        if start == end:
+            return b""
+        try:
+            content, stamp = self.store.get_range(file.path, start, end)
+        except FileNotFoundError:
+            raise self._damaged(file) from None
+        if not self._matches(file, stamp):
+            raise self._damaged(file)
+        return content
+
+    def download(self, file: StoredFile, target: Path) -> Path:
+        with target.open("wb") as copy:
+            copy.writelines(self.stream(file))
+        return target
+
+    def stream(self, file: StoredFile) -> Iterator[memoryview]:
+        checksum = hashlib.sha256()
+        try:
+            for block in self.store.stream(file.path):
+                checksum.update(block)
+                yield block
+        except FileNotFoundError:
+            raise self._damaged(file) from None
+        if checksum.hexdigest() != file.sha256:
+            # Once it is gone, every later look at its manifest sees that it must be rebuilt.
+            self.store.delete(file.path)
+            raise self._damaged(file)
+
+    def intact(self, record: Receipt) -> bool:
+        return all(self._matches(file, self._stamp(file.path)) for file in record.files.values())
+
+    def _stamp(self, path: str) -> Stamp | None:
+        folder = path.rpartition("/")[0]
+        if folder not in self._listings:
+            self._listings[folder] = self.store.list(folder)
+        return self._listings[folder].get(path) or self.store.stamp(path)
+
+    def _matches(self, file: StoredFile, stamp: Stamp | None) -> bool:
+        if stamp is None or stamp.size != file.size:
+            return False
+        if stamp.etag == file.etag:
+            return True
+        try:
+            for _ in self.stream(file):
+                pass
+        except DamagedFile:
+            return False
+        return True
+
+    def _damaged(self, file: StoredFile) -> DamagedFile:
+        return DamagedFile(f"{self.store.address(file.path)} is missing or damaged. `datapipe run` rebuilds it.")

@@ -1,0 +1,84 @@
+"""Where every stage's output lies: a local folder or an S3 prefix."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from dagster import ConfigurableResource
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, S3Store
+
+from resources.errors import ResourceError
+
+
+class Stamp(NamedTuple):
+    """What the store says of an object without reading it. The tag changes whenever the object is written."""
+
+    size: int
+    etag: str | None
+
+
+class ObjectStore(ConfigurableResource):
+    """Holds manifests, tables and datasets. Writes are atomic. Reading a missing object raises FileNotFoundError."""
+
+    url: str
+    """An absolute folder, or `s3://BUCKET/PREFIX` with credentials in the usual `AWS_*` variables."""
+
+    def address(self, path: str) -> str:
+        """The object's name for people and for other programs."""
+        return f"{self.url.rstrip('/')}/{path}"
+
+    def get(self, path: str) -> bytes:
+        with self._using("read", path) as store:
+            return store.get(path).bytes().to_bytes()
+
+    def get_range(self, path: str, start: int, end: int) -> tuple[bytes, Stamp]:
+        with self._using("read", path) as store:
+            found = store.get(path, options={"range": (start, end)})
+            stamp = Stamp(found.meta["size"], found.meta["e_tag"])
+            return found.bytes().to_bytes(), stamp
+
+    def stream(self, path: str) -> Iterator[memoryview]:
+        with self._using("read", path) as store:
+            yield from map(memoryview, store.get(path).stream())
+
+    def put(self, path: str, content: bytes | Path) -> Stamp:
+        with self._using("write", path) as store:
+            size = content.stat().st_size if isinstance(content, Path) else len(content)
+            return Stamp(size, store.put(path, content)["e_tag"])
+
+    def stamp(self, path: str) -> Stamp | None:
+        with suppress(FileNotFoundError), self._using("read", path) as store:
+            found = store.head(path)
+            return Stamp(found["size"], found["e_tag"])
+        return None
+
+    def list(self, folder: str) -> dict[str, Stamp]:
+        """Every object under the folder, at any depth."""
+        with self._using("list", folder) as store:
+            batches = store.list(folder, chunk_size=1000)
+            return {found["path"]: Stamp(found["size"], found["e_tag"]) for batch in batches for found in batch}
+
+    def delete(self, path: str) -> None:
+        with suppress(FileNotFoundError), self._using("delete", path) as store:
+            store.delete(path)
+
+    @contextmanager
+    def _using(self, verb: str, path: str) -> Iterator[LocalStore | S3Store]:
+        try:
+            yield _connect(self.url, os.getpid())
+        except FileNotFoundError:
+            raise
+        except (BaseError, OSError) as error:
+            cause = str(error).split("\n\nDebug source")[0]
+            raise ResourceError(f"Cannot {verb} {self.address(path)}: {cause}") from None
+
+
+@cache
+def _connect(url: str, _process: int) -> LocalStore | S3Store:
+    if url.startswith("s3://"):
+        return S3Store.from_url(url)
+    return LocalStore(url, mkdir=True, automatic_cleanup=True)
