@@ -1,1 +1,1 @@
-"""How any stage's partition is fingerprinted, computed, judged and committed."""
+"""How any stage's partition is fingerprinted, stored, judged and committed."""

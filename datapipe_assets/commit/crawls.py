@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.sources import Fields
 from datapipe_assets.stages.read.part import Part
 from partitions.assignment import assign_shards
 from resources.object_store import ObjectStore, Stamp
@@ -16,7 +17,9 @@ from resources.object_store import ObjectStore, Stamp
 class Crawl(BaseModel, frozen=True):
     format: Literal[1] = 1
     name: str
+    location: str = ""
     kind: Kind = "web"
+    fields: Fields = Fields()
     parts: tuple[Part, ...] = ()
     shard_of: dict[str, int] = {}
     is_demo: bool = False

@@ -26,6 +26,11 @@ def resource_key(kind: type) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
 
 
+def _shared(upstream: Stage, within: Partition) -> Partition:
+    """Many partitions share one fan-in, such as all buckets of a crawl. This names it, so it is worked out once."""
+    return Partition(**{name: getattr(within, name) for name in upstream.grain.value})
+
+
 class Plan:
     """A view of the store at one moment: it remembers what it has read, so make a new one after any work."""
 
@@ -45,6 +50,10 @@ class Plan:
         self._methods: dict[Stage, str] = {}
         self._fingerprints: dict[tuple[Stage, Partition], str] = {}
         self._fan_ins: dict[tuple[Stage, Partition], str] = {}
+        self._complete: dict[tuple[Stage, Partition], bool] = {}
+
+    def stage(self, name: str) -> Stage:
+        return next(stage for stage in self.stages if stage.name == name)
 
     def crawl(self, name: str) -> Crawl:
         if name not in self._crawls:
@@ -86,6 +95,13 @@ class Plan:
             for source in sources(self.recipe)
         }
 
+    def load_models(self) -> None:
+        """Fails by name, before any work, if a model is missing or corrupt."""
+        for stage in self.stages:
+            for kind, sources in stage.models.items():
+                for source in sources(self.recipe):
+                    self.model(kind).load(source)
+
     def fingerprint(self, stage: Stage, partition: Partition) -> str:
         if (stage, partition) not in self._fingerprints:
             kind = partition.crawl and self.crawl(partition.crawl).kind
@@ -106,9 +122,23 @@ class Plan:
         """Quick over many partitions: it lists each crawl's manifests once and reads none."""
         return self.path(stage, partition) in self._listing(partition.crawl)
 
+    def has_inputs(self, upstream: Stage, within: Partition) -> bool:
+        """Whether all that a downstream partition needs of this stage is committed."""
+        shared = _shared(upstream, within)
+        if (upstream, shared) not in self._complete:
+            needed = self.partitions(upstream, shared)
+            self._complete[upstream, shared] = all(self.is_committed(upstream, partition) for partition in needed)
+        return self._complete[upstream, shared]
+
     def manifest(self, stage: Stage, partition: Partition, failed: bool = False) -> Manifest | None:
         """The partition's current commit, or with `failed` the record of its current failure."""
         return load_record(self.store, self.path(stage, partition, failed), Manifest)
+
+    def manifests(self, stage: Stage, crawl: str | None = None) -> list[Manifest]:
+        """The stage's current commits, of one crawl or of all."""
+        partitions = self.partitions(stage, Partition(crawl) if crawl else None)
+        found = (self.manifest(stage, each) for each in partitions if self.is_committed(stage, each))
+        return [manifest for manifest in found if manifest]
 
     def failures(self, crawl: str | None) -> list[Manifest]:
         """The current failures of a crawl's stages, or of the dataset's."""
@@ -146,8 +176,7 @@ class Plan:
         return self._methods[stage]
 
     def _fan_in(self, upstream: Stage, within: Partition) -> str:
-        # Many partitions share one fan-in, such as all buckets of a crawl, so it is worked out once.
-        shared = Partition(**{name: getattr(within, name) for name in upstream.grain.value})
+        shared = _shared(upstream, within)
         if (upstream, shared) not in self._fan_ins:
             partitions = self.partitions(upstream, shared)
             if upstream.frozen:

@@ -17,15 +17,16 @@ from datapipe_assets.errors import DatapipeError
 from partitions.partition import Partition
 
 
-def commit(plan: Plan, stage: Stage, partition: Partition) -> Manifest:
+def commit(plan: Plan, stage: Stage, partition: Partition) -> tuple[Manifest, bool]:
     """Verifies the inputs, runs the stage unless it is committed, judges the result and writes the manifest last.
 
     A failed gate or a bad input file gives a manifest with `problems`, stored where no later stage looks for input.
+    With the manifest comes whether it was there before.
     """
     with tempfile.TemporaryDirectory(prefix="datapipe-") as scratch:
         work = Work(plan, stage, partition, Path(scratch))
         if (committed := plan.manifest(stage, partition)) and plan.files.intact(committed):
-            return committed
+            return committed, True
         started = _cpu_seconds()
         outcome = _compute(work)
     manifest = Manifest(
@@ -40,7 +41,7 @@ def commit(plan: Plan, stage: Stage, partition: Partition) -> Manifest:
     failed = bool(manifest.problems)
     plan.store.delete(plan.path(stage, partition, not failed))
     save_record(plan.store, plan.path(stage, partition, failed), manifest)
-    return manifest
+    return manifest, False
 
 
 def _compute(work: Work) -> dict[str, Any]:

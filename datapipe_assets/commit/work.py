@@ -142,12 +142,17 @@ class Work:
 
         return add_up(map(checkpointed, self.chunks()))
 
-    def _earlier_tables(self, family: object, chunk: Chunk) -> Iterator[pl.DataFrame]:
+    def earlier(self, family: object) -> Iterator[Receipt]:
+        """The intact results of this family's other checkpoints, from which a new one may be derived."""
         prefix = self._family_prefix(family)
         for path in self._receipts:
             receipt = load_record(self.plan.store, path, Receipt) if path.startswith(prefix) else None
             if receipt and self.plan.files.intact(receipt):
-                yield self.read(receipt.files[chunk_file_name(chunk.crawl, chunk.name)])
+                yield receipt
+
+    def _earlier_tables(self, family: object, chunk: Chunk) -> Iterator[pl.DataFrame]:
+        for receipt in self.earlier(family):
+            yield self.read(receipt.files[chunk_file_name(chunk.crawl, chunk.name)])
 
     def _family_prefix(self, family: object) -> str:
         folder = folder_of("receipts", self.stage.name, self.partition)

@@ -1,5 +1,7 @@
 """The whole recipe, put together from each stage's tables."""
 
+from pydantic import NonNegativeInt
+
 from datapipe_assets.recipe.dataset import DatasetGates, DatasetRecipe
 from datapipe_assets.recipe.dedup import DedupGates, DedupRecipe
 from datapipe_assets.recipe.extraction import ExtractionGates, ExtractionRecipe
@@ -17,6 +19,8 @@ class Gates(
 
     enabled: bool = True
     """False turns off every gate that judges a rate. Gates on invariants, such as counts adding up, always hold."""
+    min_documents: NonNegativeInt = 200
+    """A rate is judged only on at least this many documents, so that a small trial trips no gate."""
 
 
 # Pydantic lists inherited fields from the last base to the first, so this gives the pipeline's order.

@@ -4,10 +4,7 @@ from datapipe_assets.stages.read.formats import Format
 
 
 class Part(BaseModel):
-    """One unit of reading: an input file, a piece of a huge one, or a bundle of small ones.
-
-    `name` and `version` decide what is read from it. `location` and `stamp` change when a folder is moved or copied.
-    """
+    """One unit of reading: an input file, a piece of a huge one, or a bundle of small ones."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -18,9 +15,7 @@ class Part(BaseModel):
     size: int
     """Bytes of work, by which shards are balanced."""
     version: str
-    """Changes when the content does."""
-    stamp: str = ""
-    """Size and time of change. While it holds, the file need not be read to know its version."""
+    """Changes when the file is written to."""
     format: Format = "warc"
     piece: int = 0
     pieces: int = 1

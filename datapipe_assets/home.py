@@ -1,0 +1,105 @@
+"""A home: the folder that holds the recipe in force, Dagster's history and, unless that is on S3, the store."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import tomli_w
+from pydantic import BaseModel, Field, ValidationError
+
+from datapipe_assets.errors import DatapipeError
+from datapipe_assets.recipe.loading import load_recipe, read_tables
+from datapipe_assets.recipe.recipe import Recipe
+from partitions.partition import Layout
+from resources.input_files import absolute
+
+HOME_VARIABLE = "DATAPIPE_HOME"
+
+
+class Frozen(BaseModel, frozen=True):
+    """What is settled when a home is made."""
+
+    format: Literal[1] = 1
+    shards: int = Field(4, ge=1, le=999)
+    buckets: int = Field(2, ge=1, le=999)
+    store: str = "store"
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+    frozen: Frozen
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.frozen.shards, self.frozen.buckets)
+
+    @property
+    def store_url(self) -> str:
+        return self.frozen.store if self.frozen.store.startswith("s3://") else str(self.folder / self.frozen.store)
+
+    @property
+    def recipe_file(self) -> Path:
+        return self.folder / "recipe.toml"
+
+    @property
+    def dagster_folder(self) -> Path:
+        return self.folder / "dagster"
+
+    def recipe(self) -> Recipe:
+        return load_recipe(self.recipe_file) if self.recipe_file.exists() else Recipe()
+
+    def adopt_recipe(self, path: Path) -> None:
+        """Makes this the recipe in force, for the UI and for later commands too."""
+        if load_recipe(path) != self.recipe_if_valid():
+            if self.recipe_file.exists():
+                shutil.copyfile(self.recipe_file, self.folder / "recipe.previous.toml")
+            write_whole(self.recipe_file, tomli_w.dumps(read_tables(path)))
+
+    def recipe_if_valid(self) -> Recipe | None:
+        try:
+            return self.recipe()
+        except DatapipeError:
+            return None
+
+
+def home_folder(given: str | None = None) -> Path:
+    return Path(absolute(given or os.environ.get(HOME_VARIABLE) or "datapipe-home"))
+
+
+def open_home(folder: Path) -> Home:
+    path = folder / "home.json"
+    try:
+        return Home(folder, Frozen.model_validate_json(path.read_text(encoding="utf-8-sig")))
+    except (FileNotFoundError, NotADirectoryError):
+        raise DatapipeError(f"{folder} is not a datapipe home. `datapipe run` or `datapipe demo` makes one.") from None
+    except (ValidationError, UnicodeDecodeError):
+        raise DatapipeError(f"{path} is damaged, or was written by a newer datapipe.") from None
+
+
+def ensure_home(folder: Path, shards: int | None = None, buckets: int | None = None, store: str | None = None) -> Home:
+    """Opens the home, and makes it first if there is none."""
+    options = {"shards": shards, "buckets": buckets, "store": store and absolute(store)}
+    wanted = {name: value for name, value in options.items() if value is not None}
+    if not (folder / "home.json").exists():
+        try:
+            frozen = Frozen.model_validate(wanted)
+        except ValidationError:
+            raise DatapipeError("A home has from 1 to 999 shards, and from 1 to 999 buckets.") from None
+        (folder / "dagster").mkdir(parents=True, exist_ok=True)
+        write_whole(folder / "dagster/dagster.yaml", Path(__file__).with_name("dagster.yaml").read_text())
+        write_whole(folder / "home.json", frozen.model_dump_json(indent=2) + "\n")
+    home = open_home(folder)
+    for name, value in wanted.items():
+        if (settled := getattr(home.frozen, name)) != value:
+            raise DatapipeError(f"{folder} was made with --{name} {settled}, which cannot change. Use a new home.")
+    return home
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader sees the old text or the new, never a part."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
