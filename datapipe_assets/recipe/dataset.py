@@ -51,4 +51,4 @@ class DatasetGates(Section):
     """A tokenizer that does not know a language spells it byte by byte, which gives about 1."""
 
     max_share_error: Share = 0.01
-    """How far a group's share of the training tokens may lie from the plan, unless whole documents force more."""
+    """How far a group's share may lie from the plan, relative to that share, unless whole documents force more."""

@@ -38,7 +38,7 @@ class Mixture(Section):
     """Which documents go into the dataset, and how often. `datapipe mix` prints the outcome."""
 
     groups: tuple[Group, ...] = ()
-    """Documents in none of these are left out. Without any, each kind of source is a group."""
+    """If unset, each kind of source is a group. Documents in no group are used once, or with weights not at all."""
 
     temperature: float = Field(1, ge=0.1)
     """Each group's share goes by its tokens to the power 1/temperature: above 1, small groups gain."""
@@ -47,21 +47,27 @@ class Mixture(Section):
     """The training tokens wanted. If unset: just enough to use every document, as far as `max_epochs` allows."""
 
     max_epochs: float = Field(4, ge=1, le=1000)
-    """The most times that a group may be used."""
+    """The most times that a group may be used. The repeats of dedup's `rehydrate` mode count as one use."""
 
     max_synthetic_share: Share = 0.3
     """The most that synthetic text may make up. Without weights it is thinned to fit; weights over it are refused."""
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(group.weight is not None for group in self.groups)
 
     @model_validator(mode="after")
     def _groups_fit_together(self) -> Self:
         names = [group.name for group in self.groups]
         if repeated := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"more than one group is named {repeated[0]}")
-        if any(group.weight is not None for group in self.groups):
+        if self.is_weighted:
             if missing := [group.name for group in self.groups if group.weight is None]:
                 raise ValueError(f"give a weight to every group or to none: {missing[0]} has none")
             if self.temperature != 1 or any(group.epochs is not None for group in self.groups):
                 raise ValueError("weights fix the shares, so they cannot be combined with epochs or a temperature")
+            if not any(group.weight for group in self.groups):
+                raise ValueError("every weight is 0")
         for group in self.groups:
             if (group.epochs or 0) > self.max_epochs:
                 raise ValueError(f"{group.name} has {group.epochs:g} epochs, but max_epochs is {self.max_epochs:g}")

@@ -17,14 +17,14 @@ class Tokenizer(Section):
     end_token: str | None = None
     """The token of `model` that ends each document. Needed only if it is none of the usual ones, such as `</s>`."""
 
-    vocab_size: int = Field(128_000, ge=600, le=1_000_000)
-    """The most pieces to learn. A small sample gets fewer: its characters, and one piece for every 400 bytes."""
+    vocab_size: int | None = Field(None, ge=600, le=1_000_000)
+    """The pieces to learn, if the text has that many. If unset: one for each 400 bytes of the sample, up to 128,000."""
 
     character_coverage: float = Field(0.9995, ge=0.98, le=1)
     """The share of the sample's characters that get a piece. The others are spelled in bytes."""
 
-    sample_bytes: int = Field(64_000_000, ge=10_000, le=2_000_000_000)
-    """About how much text to train on, divided between the groups as `[mixture]` divides the dataset."""
+    sample_bytes: int | None = Field(None, ge=10_000, le=1_000_000_000)
+    """About how much text to train on, shared out by `[mixture]`. If unset: a twentieth of all, from 4 to 64 MB."""
 
     subword_sampling: float | None = Field(None, gt=0, le=1)
     """Draw each document's segmentation at random: the chance to skip a BPE merge, or unigram's smoothing exponent."""

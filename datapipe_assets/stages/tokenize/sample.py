@@ -1,0 +1,40 @@
+"""Draws the text that a tokenizer is trained on."""
+
+import numpy as np
+import polars as pl
+
+from datapipe_assets.recipe.mixture import Mixture
+from datapipe_assets.recipe.tokenizer import Tokenizer
+from datapipe_assets.stages.mix.draws import id_keys, redraw, uniform
+from datapipe_assets.stages.mix.shares import target_shares
+
+BYTES_PER_PIECE = 400
+_PASSAGE_CHARACTERS = 1000
+"""Passages are drawn, not documents, so that no book crowds out the rest and SentencePiece skips none as too long."""
+
+
+def sample_bytes(settings: Tokenizer, corpus_bytes: float) -> float:
+    if settings.sample_bytes:
+        return settings.sample_bytes
+    wanted = max(corpus_bytes / 20, 4e6, (settings.vocab_size or 0) * BYTES_PER_PIECE)
+    return min(wanted, 64e6, corpus_bytes)
+
+
+def sampling_rates(settings: Tokenizer, mixture: Mixture, corpus: np.ndarray, surveyed: np.ndarray) -> np.ndarray:
+    """How often to take a passage of each group, from its bytes in the whole corpus and in the chunks at hand."""
+    shares = target_shares(mixture, corpus)
+    wanted = shares * sample_bytes(settings, corpus[shares > 0].sum())
+    return np.minimum((wanted / np.maximum(surveyed, 1)).round(9), mixture.max_epochs)
+
+
+def draw_passages(documents: pl.DataFrame, rates: np.ndarray, seed: int) -> list[str]:
+    """`documents` has `id`, `group` and `text`."""
+    counts = -(-documents["text"].str.len_chars().to_numpy().astype(np.int64) // _PASSAGE_CHARACTERS)
+    owners = np.repeat(np.arange(documents.height), counts)
+    numbers = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    draws = uniform(redraw(redraw(id_keys(documents["id"]), seed)[owners], numbers))
+    copies = (rates[documents["group"].to_numpy()][owners] + draws).astype(np.int64)
+    texts = documents["text"].to_list()
+    starts = np.repeat(numbers * _PASSAGE_CHARACTERS, copies).tolist()
+    chosen = zip(np.repeat(owners, copies).tolist(), starts, strict=True)
+    return [texts[owner][start : start + _PASSAGE_CHARACTERS] for owner, start in chosen]

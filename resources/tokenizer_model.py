@@ -1,0 +1,184 @@
+"""SentencePiece models and `tokenizer.json` files behind one interface."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+
+import numpy as np
+import polars as pl
+
+from resources.errors import ResourceError
+
+END_TOKENS = ("</s>", "<|endoftext|>", "<|end_of_text|>", "<eos>", "[EOS]", "[SEP]")
+SPACE_MARK = "▁"
+"""SentencePiece's sign for a space. Real pages hold it too."""
+
+_BYTES_PER_FAST_ENCODER = 200_000_000
+"""gigatoken remembers every word that it has seen, so it is replaced now and then."""
+
+Encode = Callable[[str], np.ndarray]
+
+
+class Codec(ABC):
+    """The model's own library defines the ids. gigatoken, ten times faster, takes the texts on which it agrees."""
+
+    file_name: str
+    vocab_size: int
+    special: dict[str, int]
+    """The tokens that no text may turn into."""
+    reserved: list[str]
+    """The strings that gigatoken would read in its own way."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+        self._fast: Encode | None = None
+        self._bytes_left = 0
+
+    @abstractmethod
+    def token_id(self, token: str) -> int | None: ...
+
+    @abstractmethod
+    def decode(self, ids: np.ndarray) -> str: ...
+
+    @abstractmethod
+    def _encode(self, text: str) -> np.ndarray: ...
+
+    @abstractmethod
+    def _fast_encoder(self) -> Encode | None: ...
+
+    def end_token(self, name: str | None) -> tuple[str, int]:
+        for token in [name] if name else sorted(END_TOKENS, key=lambda token: token not in self.special):
+            if (number := self.token_id(token)) is not None:
+                return token, number
+        wanted = name or " or ".join(END_TOKENS)
+        raise ResourceError(f"The tokenizer has no token {wanted}. Name its end token in `tokenizer.end_token`.")
+
+    def encode(self, texts: pl.Series, end_token: str) -> Iterator[np.ndarray]:
+        """Each text's ids, without the end token. Text that spells a special token stays text."""
+        if self._bytes_left <= 0:
+            self._fast, self._bytes_left = self._fast_encoder(), _BYTES_PER_FAST_ENCODER
+        self._bytes_left -= int(texts.str.len_bytes().cast(pl.Int64).sum())
+        encode = self._fast or self._encode
+        special = self.special | dict([self.end_token(end_token)])
+        for text, unusual in zip(texts, texts.str.contains_any([*self.reserved, *special]), strict=True):
+            yield self._encode_as_text(text, special) if unusual else encode(text)
+
+    def _encode_as_text(self, text: str, special: dict[str, int]) -> np.ndarray:
+        ids = self._encode(text)
+        if not np.isin(ids, list(special.values())).any():
+            return ids
+        # The token is also an ordinary piece of this model. It cannot form across a cut after its first character.
+        cuts = [0, *(found.start() + 1 for found in re.finditer("|".join(map(re.escape, special)), text))]
+        return np.concatenate([self._encode(text[a:b]) for a, b in zip(cuts, [*cuts[1:], None], strict=True)])
+
+
+class SentencePieceCodec(Codec):
+    file_name = "tokenizer.model"
+
+    def __init__(self, content: bytes) -> None:
+        from sentencepiece import SentencePieceProcessor
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+        super().__init__(content)
+        self._processor = SentencePieceProcessor()
+        self._processor.load_from_serialized_proto(content)
+        self._model = ModelProto.FromString(content)
+        self.vocab_size = len(self._model.pieces)
+        pieces, types = list(self._model.pieces), ModelProto.SentencePiece
+        self.special = {each.piece: number for number, each in enumerate(pieces) if each.type == types.CONTROL}
+        self.reserved = [SPACE_MARK, *(each.piece for each in pieces if each.type == types.USER_DEFINED)]
+
+    def token_id(self, token: str) -> int | None:
+        number = self._processor.piece_to_id(token)
+        return None if self._processor.is_unknown(number) else number
+
+    def decode(self, ids: np.ndarray) -> str:
+        return self._processor.decode(ids.tolist())
+
+    def sample(self, text: str, strength: float, seed: int) -> np.ndarray:
+        """One of the text's segmentations, drawn at random."""
+        import sentencepiece
+
+        sentencepiece.set_random_generator_seed(seed)
+        return self._encode(text, enable_sampling=True, alpha=strength, nbest_size=-1)
+
+    def _encode(self, text: str, **sampling: float) -> np.ndarray:
+        if SPACE_MARK not in text or not self._model.trainer_spec.byte_fallback:
+            return np.array(self._processor.encode(text, **sampling), np.int32)
+        # The mark would decode as a space. An unknown character of as many bytes holds its place, and is overwritten.
+        present = set(text)
+        private_use = map(chr, range(0xE000, 0xF900))
+        stand_in = next((each for each in private_use if each not in present and self.token_id(each) is None), " ")
+        ids = np.array(self._processor.encode(text.replace(SPACE_MARK, stand_in), **sampling), np.int32)
+        if stand_in != " ":
+            found = (np.lib.stride_tricks.sliding_window_view(ids, 3) == self._spell(stand_in)).all(axis=1)
+            ids[np.flatnonzero(found)[:, None] + np.arange(3)] = self._spell(SPACE_MARK)
+        return ids
+
+    def _spell(self, character: str) -> list[int]:
+        return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in character.encode()]
+
+    def _fast_encoder(self) -> Encode | None:
+        trainer, normalizer = self._model.trainer_spec, self._model.normalizer_spec
+        is_lossless_bpe = trainer.model_type == trainer.BPE and trainer.byte_fallback and normalizer.escape_whitespaces
+        rewrites = normalizer.precompiled_charsmap or normalizer.remove_extra_whitespaces
+        if not is_lossless_bpe or rewrites or trainer.treat_whitespace_as_suffix:
+            return None
+        import gigatoken
+
+        return gigatoken.Tokenizer.from_sentencepiece(self.content).encode
+
+
+class JsonCodec(Codec):
+    file_name = "tokenizer.json"
+
+    def __init__(self, content: bytes) -> None:
+        from tokenizers import Tokenizer
+
+        super().__init__(content)
+        self._tokenizer = Tokenizer.from_buffer(content)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True
+        if getattr(self._tokenizer.model, "dropout", None):
+            self._tokenizer.model.dropout = None
+        self.vocab_size = max(self._tokenizer.get_vocab().values()) + 1
+        added = self._tokenizer.get_added_tokens_decoder()
+        self.special = {token.content: number for number, token in added.items() if token.special}
+        self.reserved = [token.content for token in added.values()]
+
+    def token_id(self, token: str) -> int | None:
+        return self._tokenizer.token_to_id(token)
+
+    def decode(self, ids: np.ndarray) -> str:
+        return self._tokenizer.decode(ids.tolist(), skip_special_tokens=False)
+
+    def _encode(self, text: str) -> np.ndarray:
+        return np.array(self._tokenizer.encode(text, add_special_tokens=False).ids, np.int32)
+
+    def _fast_encoder(self) -> Encode | None:
+        if not self._is_like_gpt2:
+            return None
+        import gigatoken
+
+        return gigatoken.Tokenizer.from_json(self.content).encode
+
+    @cached_property
+    def _is_like_gpt2(self) -> bool:
+        parts = json.loads(self._tokenizer.to_str())
+        model, splitter = parts["model"], parts["pre_tokenizer"] or {}
+        splits = splitter.get("type") == "ByteLevel" and splitter["use_regex"] and not splitter["add_prefix_space"]
+        affixes = model.get("continuing_subword_prefix") or model.get("end_of_word_suffix")
+        return splits and model["type"] == "BPE" and not affixes and parts["normalizer"] is None
+
+
+@lru_cache(maxsize=2)
+def load_codec(content: bytes, name: str = "of this home") -> Codec:
+    text = content.removeprefix(b"\xef\xbb\xbf")
+    try:
+        return JsonCodec(text) if text.lstrip().startswith(b"{") else SentencePieceCodec(content)
+    except Exception as error:  # `tokenizers` raises nothing narrower.
+        message = f"The tokenizer {name} is neither a SentencePiece model nor a tokenizer.json: {error}"
+        raise ResourceError(message) from None
