@@ -44,10 +44,6 @@ class Shard:
         start = int(self.byte_starts[number]) // self.tokens.itemsize
         return self.tokens[start : start + int(self.lengths[number])]
 
-    def sequence_at(self, token: int) -> int:
-        """The number of the sequence that holds this shard's `token`-th token."""
-        return int(np.searchsorted(self.byte_starts, token * self.tokens.itemsize, side="right")) - 1
-
 
 def read_description(folder: str | Path) -> dict[str, Any]:
     path = Path(folder, DESCRIPTION_FILE)
@@ -57,23 +53,31 @@ def read_description(folder: str | Path) -> dict[str, Any]:
     return description
 
 
-def read_chunks(folder: str | Path) -> np.ndarray:
-    return np.load(Path(folder, CHUNKS_FILE), mmap_mode="r")
+def parse_index(index: np.ndarray) -> tuple[np.dtype, np.ndarray, np.ndarray]:
+    """From an `.idx` file's bytes: the tokens' type, and each sequence's length in tokens and start in bytes."""
+    magic, version, code, count, _ = HEADER.unpack(index[: HEADER.size].tobytes().ljust(HEADER.size))
+    if (magic, version) != (MAGIC, 1) or code not in TOKEN_TYPES or len(index) != HEADER.size + 20 * count + 8:
+        raise ValueError("not a whole Megatron index of uint16 or int32 tokens")
+    lengths = np.frombuffer(index, "<i4", count, HEADER.size)
+    return TOKEN_TYPES[code], lengths, np.frombuffer(index, "<i8", count, HEADER.size + lengths.nbytes)
 
 
 def open_shard(prefix: str | Path) -> Shard:
     """Raises ValueError if the shard's three files do not belong together."""
-    index = np.memmap(f"{prefix}.idx", np.uint8, mode="r")
-    magic, version, code, count, _ = HEADER.unpack(index[: HEADER.size].tobytes().ljust(HEADER.size))
-    if (magic, version) != (MAGIC, 1) or code not in TOKEN_TYPES or len(index) != HEADER.size + 20 * count + 8:
-        raise ValueError(f"{prefix}.idx is not a whole Megatron index of uint16 or int32 tokens.")
-    lengths = np.frombuffer(index, "<i4", count, HEADER.size)
-    byte_starts = np.frombuffer(index, "<i8", count, HEADER.size + lengths.nbytes)
-
-    expected = int(byte_starts[-1]) + int(lengths[-1]) * TOKEN_TYPES[code].itemsize
-    if (size := Path(f"{prefix}.bin").stat().st_size) != expected:
-        raise ValueError(f"{prefix}.bin has {size:,} bytes, but its index covers {expected:,}.")
+    try:
+        dtype, lengths, byte_starts = parse_index(np.memmap(f"{prefix}.idx", np.uint8, mode="r"))
+    except ValueError as error:
+        raise ValueError(f"{prefix}.idx cannot be read: {error}.") from None
+    tokens = map_tokens(prefix, dtype, int(byte_starts[-1]) // dtype.itemsize + int(lengths[-1]))
     documents = np.load(f"{prefix}.docs.npy", mmap_mode="r")
-    if len(documents) != count:
-        raise ValueError(f"{prefix}.docs.npy has {len(documents):,} documents, but the index has {count:,}.")
-    return Shard(np.memmap(f"{prefix}.bin", TOKEN_TYPES[code], mode="r"), lengths, byte_starts, documents)
+    if len(documents) != len(lengths):
+        raise ValueError(f"{prefix}.docs.npy has {len(documents):,} documents, but the index has {len(lengths):,}.")
+    return Shard(tokens, lengths, byte_starts, documents)
+
+
+def map_tokens(prefix: str | Path, dtype: np.dtype, count: int) -> np.ndarray:
+    path = Path(f"{prefix}.bin")
+    if (size := path.stat().st_size) != count * dtype.itemsize:
+        raise ValueError(f"{path} has {size:,} bytes, but should have {count * dtype.itemsize:,}.")
+    # A plain array is sliced several times faster than a memmap.
+    return np.memmap(path, dtype, mode="r").view(np.ndarray)

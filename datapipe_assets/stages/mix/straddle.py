@@ -12,6 +12,8 @@ from datapipe_assets.stages.mix.pool import IS_KEPT, IS_TRAINING
 def count_straddling(pool: Iterable[pl.DataFrame]) -> int:
     """The training documents that share a cluster with a held-out one, name it as their match or are named by it."""
     held_out = [_links(table.filter(IS_KEPT, ~IS_TRAINING)) for table in pool]
+    if not held_out:
+        return 0
     clusters, ids, matches = (np.unique(np.concatenate(keys)) for keys in zip(*held_out, strict=True))
     found = 0
     for table in pool:

@@ -13,6 +13,11 @@ from datapipe_assets.loader.index import DOCUMENT, HEADER, MAGIC, SPLITS, TOKEN_
 SUFFIXES = (".bin", ".idx", ".docs.npy")
 
 
+def shard_prefix(split: str, number: int, version: str) -> str:
+    """Megatron caches its indexes by path alone, so a file carries its version wherever it is copied."""
+    return f"{split}-{number:05d}-{version}"
+
+
 def write_shard(documents: pl.DataFrame, dtype: np.dtype, prefix: Path) -> None:
     with Path(f"{prefix}.bin").open("wb") as file:
         file.writelines(documents["tokens"])

@@ -20,11 +20,11 @@ def sample_bytes(settings: Tokenizer, corpus_bytes: float) -> float:
     return min(wanted, 64e6, corpus_bytes)
 
 
-def sampling_rates(settings: Tokenizer, mixture: Mixture, corpus: np.ndarray, surveyed: np.ndarray) -> np.ndarray:
-    """How often to take a passage of each group, from its bytes in the whole corpus and in the chunks at hand."""
-    shares = target_shares(mixture, corpus)
-    wanted = shares * sample_bytes(settings, corpus[shares > 0].sum())
-    return np.minimum((wanted / np.maximum(surveyed, 1)).round(9), mixture.max_epochs)
+def sampling_rates(settings: Tokenizer, mixture: Mixture, group_bytes: np.ndarray) -> np.ndarray:
+    """How often to take a passage of each group."""
+    shares = target_shares(mixture, group_bytes)
+    wanted = shares * sample_bytes(settings, group_bytes[shares > 0].sum())
+    return np.minimum((wanted / np.maximum(group_bytes, 1)).round(9), mixture.max_epochs)
 
 
 def draw_passages(documents: pl.DataFrame, rates: np.ndarray, seed: int) -> list[str]:

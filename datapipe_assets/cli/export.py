@@ -1,0 +1,20 @@
+import argparse
+import io
+import sys
+
+from datapipe_assets.cli.options import add_home, add_recipe, open_plan
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recipe(parser)
+    add_home(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from datapipe_assets.insight.dataset import dataset_documents
+
+    for documents in dataset_documents(open_plan(args)):
+        # Written by Python, so that a closed pipe is a BrokenPipeError.
+        lines = io.BytesIO()
+        documents.write_ndjson(lines)
+        sys.stdout.buffer.write(lines.getbuffer())
