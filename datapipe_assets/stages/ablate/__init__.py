@@ -1,0 +1,1 @@
+"""Judges mixtures by the models that they train."""

@@ -1,0 +1,20 @@
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    width: int
+    layers: int
+    context: int
+    batch: int
+    steps: int
+
+    @property
+    def tokens(self) -> int:
+        return self.context * self.batch * self.steps
+
+
+SIZES = {
+    "tiny": Size(width=64, layers=2, context=128, batch=8, steps=400),
+    "small": Size(width=128, layers=4, context=256, batch=16, steps=2000),
+    "medium": Size(width=384, layers=6, context=512, batch=32, steps=6000),
+}
