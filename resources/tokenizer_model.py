@@ -15,6 +15,8 @@ END_TOKENS = ("</s>", "<|endoftext|>", "<|end_of_text|>", "<eos>", "[EOS]", "[SE
 SPACE_MARK = "▁"
 """SentencePiece's sign for a space. Real pages hold it too."""
 
+_FRAGILE_TEXT = " Ａ  \n "
+"""Any of SentencePiece's normalisations changes this."""
 _BYTES_PER_FAST_ENCODER = 200_000_000
 """gigatoken remembers every word that it has seen, so it is replaced now and then."""
 
@@ -79,16 +81,16 @@ class SentencePieceCodec(Codec):
 
     def __init__(self, content: bytes) -> None:
         from sentencepiece import SentencePieceProcessor
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
         super().__init__(content)
-        self._processor = SentencePieceProcessor()
-        self._processor.load_from_serialized_proto(content)
-        self._model = ModelProto.FromString(content)
-        self.vocab_size = len(self._model.pieces)
-        pieces, types = list(self._model.pieces), ModelProto.SentencePiece
-        self.special = {each.piece: number for number, each in enumerate(pieces) if each.type == types.CONTROL}
-        self.reserved = [SPACE_MARK, *(each.piece for each in pieces if each.type == types.USER_DEFINED)]
+        self._processor = model = SentencePieceProcessor()
+        model.load_from_serialized_proto(content)
+        self.vocab_size = model.vocab_size()
+        # Learned pieces have negative scores, starting at -0. The others are bytes, or were named by the model's maker.
+        unscored = np.flatnonzero(~np.signbit(model.get_score(list(range(self.vocab_size))))).tolist()
+        named = {model.id_to_piece(number): number for number in unscored if not model.is_byte(number)}
+        self.special = {piece: number for piece, number in named.items() if model.is_control(number)}
+        self.reserved = [SPACE_MARK, *named]
 
     def token_id(self, token: str) -> int | None:
         number = self._processor.piece_to_id(token)
@@ -105,7 +107,7 @@ class SentencePieceCodec(Codec):
         return self._encode(text, enable_sampling=True, alpha=strength, nbest_size=-1)
 
     def _encode(self, text: str, **sampling: float) -> np.ndarray:
-        if SPACE_MARK not in text or not self._model.trainer_spec.byte_fallback:
+        if SPACE_MARK not in text or self.token_id("<0x00>") is None:
             return np.array(self._processor.encode(text, **sampling), np.int32)
         # The mark would decode as a space. An unknown character of as many bytes holds its place, and is overwritten.
         present = set(text)
@@ -121,14 +123,14 @@ class SentencePieceCodec(Codec):
         return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in character.encode()]
 
     def _fast_encoder(self) -> Encode | None:
-        trainer, normalizer = self._model.trainer_spec, self._model.normalizer_spec
-        is_lossless_bpe = trainer.model_type == trainer.BPE and trainer.byte_fallback and normalizer.escape_whitespaces
-        rewrites = normalizer.precompiled_charsmap or normalizer.remove_extra_whitespaces
-        if not is_lossless_bpe or rewrites or trainer.treat_whitespace_as_suffix:
-            return None
         import gigatoken
 
-        return gigatoken.Tokenizer.from_sentencepiece(self.content).encode
+        if not self._processor.normalize(_FRAGILE_TEXT).endswith(_FRAGILE_TEXT.replace(" ", SPACE_MARK)):
+            return None
+        try:
+            return gigatoken.Tokenizer.from_sentencepiece(self.content).encode
+        except ValueError:  # It reads only BPE with byte fallback.
+            return None
 
 
 class JsonCodec(Codec):

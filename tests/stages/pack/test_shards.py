@@ -1,0 +1,82 @@
+import os
+
+import numpy as np
+import polars as pl
+import pytest
+
+from datapipe_assets.loader.index import DOCUMENT, open_shard
+from datapipe_assets.stages.pack import shuffle
+from datapipe_assets.stages.pack.megatron import count_faults, index_bytes, write_shard
+
+END = 2
+
+
+def documents(sequences, dtype):
+    tokens = [np.array(sequence, dtype).tobytes() for sequence in sequences]
+    counts = [len(sequence) for sequence in sequences]
+    return pl.DataFrame({"tokens": tokens, "token_count": counts, "id": "a", "chunk": 0, "row": 0, "copy": 0, "group": 0})
+
+
+@pytest.mark.parametrize(("dtype", "largest"), [("<u2", 65_498), ("<i4", 127_999)])
+def test_the_files_are_those_that_megatron_writes(tmp_path, dtype, largest):
+    from megatron.core.datasets.indexed_dataset import IndexedDatasetBuilder
+
+    sequences = [[5, largest, END], [7, END], [9] * 500 + [END]]
+    write_shard(documents(sequences, dtype), np.dtype(dtype), tmp_path / "ours")
+    builder = IndexedDatasetBuilder(str(tmp_path / "theirs.bin"), np.dtype(dtype).type)
+    for sequence in sequences:
+        builder.add_document(sequence, [len(sequence)])
+    builder.finalize(str(tmp_path / "theirs.idx"))
+    for suffix in ("bin", "idx"):
+        assert (tmp_path / f"ours.{suffix}").read_bytes() == (tmp_path / f"theirs.{suffix}").read_bytes()
+
+
+def test_an_index_past_4_gib(tmp_path):
+    from megatron.core.datasets.indexed_dataset import IndexedDataset
+
+    lengths, last = np.array([2**29] * 3 + [3], np.uint32), np.array([70_000, 8, END], "<i4")
+    (tmp_path / "big.idx").write_bytes(index_bytes(lengths, last.dtype))
+    np.save(tmp_path / "big.docs.npy", np.zeros(4, DOCUMENT))
+    with (tmp_path / "big.bin").open("wb") as sparse:
+        sparse.seek(6 * 2**30)
+        sparse.write(last.tobytes())
+    theirs = IndexedDataset(str(tmp_path / "big"))
+    assert theirs[3].tolist() == last.tolist()
+    assert open_shard(tmp_path / "big").sequence(3).tolist() == last.tolist()
+
+
+@pytest.mark.parametrize(
+    ("sequence", "faults"), [([5, END], 0), ([5, 5], 1), ([5, END, 5, END], 1), ([100, END], 1)]
+)
+def test_reading_back_finds_misplaced_and_unknown_tokens(tmp_path, sequence, faults):
+    write_shard(documents([[4, END], sequence], "<u2"), np.dtype("<u2"), tmp_path / "shard")
+    assert count_faults(tmp_path / "shard", END, vocab_size=100) == faults
+
+
+@pytest.mark.parametrize("suffix", ["bin", "idx"])
+def test_reading_back_finds_a_cut_file(tmp_path, suffix):
+    write_shard(documents([[4, END]], "<u2"), np.dtype("<u2"), tmp_path / "shard")
+    os.truncate(tmp_path / f"shard.{suffix}", 2)
+    assert count_faults(tmp_path / "shard", END, vocab_size=100) == 1
+
+
+def shuffled_rows(folder, buckets):
+    draws = np.random.default_rng(0).integers(0, 2**64, 3000, np.uint64)
+    table = pl.DataFrame({"draw": draws, "split": "train", "copies": 2, "chunk": 0}).with_row_index("row")
+    layout = shuffle.ShardLayout({"train": 5, "valid": 0, "test": 0})
+    blocks = {bucket: [] for bucket in range(buckets)}
+    for batch in shuffle.batches(copy for chunk in table.iter_slices(300) for copy in layout.place(chunk)):
+        for bucket, start, end in shuffle.write_run(batch, buckets, folder / "run"):
+            blocks[bucket].append((folder / "run").read_bytes()[start:end])
+    shards = dict(shard for own in blocks.values() for shard in shuffle.gather_shards(own, folder))
+    return np.concatenate([shards[number]["row"] for number in range(5)])
+
+
+def test_the_shuffle_is_global_and_the_same_beyond_memory(tmp_path, monkeypatch):
+    rows = shuffled_rows(tmp_path, buckets=1)
+    assert np.bincount(rows).tolist() == [2] * 3000
+    assert abs(np.corrcoef(rows, np.arange(6000))[0, 1]) < 0.05
+    first, second = np.argsort(rows, kind="stable").reshape(-1, 2).T
+    assert (second - first).mean() == pytest.approx(6000 / 3, rel=0.05)
+    monkeypatch.setattr(shuffle, "BATCH_BYTES", 20_000)
+    assert shuffled_rows(tmp_path, buckets=3).tolist() == rows.tolist()

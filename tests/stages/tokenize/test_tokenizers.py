@@ -1,0 +1,135 @@
+import json
+import random
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+import sentencepiece
+import tokenizers
+
+from datapipe_assets.demo.articles import ARTICLES
+from datapipe_assets.recipe.mixture import Mixture
+from datapipe_assets.recipe.tokenizer import Tokenizer
+from datapipe_assets.stages.tokenize.encode import encode_documents, token_type
+from datapipe_assets.stages.tokenize.sample import draw_passages, sampling_rates
+from datapipe_assets.stages.tokenize.train import train_tokenizer
+from resources.errors import ResourceError
+from resources.tokenizer_model import load_codec
+
+TYPES = ["bpe", "unigram", "byte_bpe", "wordpiece"]
+TEXTS = [article.text for article in ARTICLES]
+FRAGMENTS = [
+    *["</s>", "<s>", "<unk>", "<0x41>", "▁", "▅", "\ue000", "##", "Ġ", "\n", "\n\n", "\t", " ", "    ", "\u00a0"],
+    *["，", "（Ａ）", "𠮷", "🙂", "é", "e\u0301", "\ufffd", "the", "中国", "12345", "x" * 300, "'s", "."],
+]
+
+
+def documents(texts):
+    ids = [f"{random.Random(number).getrandbits(128):032x}" for number in range(len(texts))]
+    return pl.DataFrame({"id": ids, "text": texts})
+
+
+def train(texts=TEXTS, **settings):
+    passages = draw_passages(documents(texts).with_columns(group=0), np.ones(1), seed=0)
+    return train_tokenizer(passages, Tokenizer(**settings))
+
+
+@cache
+def trained(kind):
+    return train(type=kind)
+
+
+def encode(model, texts, **settings):
+    codec = load_codec(model)
+    table = encode_documents(documents(texts), codec, Tokenizer(**settings))
+    return [np.frombuffer(tokens, token_type(codec.vocab_size)).tolist() for tokens in table["tokens"]]
+
+
+def awkward_texts():
+    chance = random.Random(0)
+    return ["".join(chance.choices(FRAGMENTS, k=chance.randint(1, 12))) for _ in range(400)]
+
+
+def library_of(model):
+    if model.startswith(b"{"):
+        library = tokenizers.Tokenizer.from_buffer(model)
+        return library.token_to_id("</s>"), lambda text: library.encode(text).ids, library.decode
+    library = sentencepiece.SentencePieceProcessor(model_proto=model)
+    return library.eos_id(), library.encode, library.decode
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_any_text_comes_back_exactly_and_never_holds_the_end_token(kind):
+    texts = TEXTS + awkward_texts()
+    end, _, decode = library_of(trained(kind))
+    for text, ids in zip(texts, encode(trained(kind), texts), strict=True):
+        assert decode(ids[:-1]) == text
+        assert ids.index(end) == len(ids) - 1
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_ids_are_those_of_the_models_own_library(kind):
+    texts = TEXTS + [text for text in awkward_texts() if not any(mark in text for mark in ("▁", "</s>", "<unk>"))]
+    _, reference, _ = library_of(trained(kind))
+    assert [ids[:-1] for ids in encode(trained(kind), texts)] == [reference(text) for text in texts]
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_training_again_gives_the_same_model(kind):
+    assert train(type=kind) == trained(kind)
+
+
+@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("text", ["a", "中", "…", "▅ ▅"])
+def test_a_sample_far_too_small_for_the_vocabulary_still_trains(kind, text):
+    model = train([text], type=kind, vocab_size=128_000)
+    assert library_of(model)[2](encode(model, [TEXTS[-1]])[0][:-1]) == TEXTS[-1]
+
+
+def test_a_vocabulary_smaller_than_the_alphabet_is_kept_to():
+    assert load_codec(train(vocab_size=600)).vocab_size == 600
+
+
+def test_one_long_line_is_learned_from():
+    assert len(encode(train(["zebra crossing " * 5000]), ["zebra crossing " * 100])[0]) < 210
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
+def test_subword_sampling_depends_on_the_seed_and_the_document_alone(kind):
+    model, texts = trained(kind), [*TEXTS[:3], "a▁b </s>"]
+    sampled = encode(model, texts, subword_sampling=0.2)
+    assert sampled[:2] == encode(model, texts[:2], subword_sampling=0.2)
+    assert sampled not in (encode(model, texts), encode(model, texts, subword_sampling=0.2, seed=1))
+    assert [library_of(model)[2](ids[:-1]) for ids in sampled] == texts
+
+
+def test_an_end_token_that_is_also_an_ordinary_piece_stays_text():
+    pieces = [("<unk>", 0.0), ("</s>", 0.0), *((letter, -5.0) for letter in "</s>a")]
+    library = tokenizers.Tokenizer(tokenizers.models.Unigram(pieces, 0))
+    library.add_special_tokens(["</s>"])
+    assert encode(library.to_str().encode(), ["a</s>a"]) == [[6, 2, 3, 4, 5, 6, 1]]
+
+
+def test_a_files_own_truncation_is_ignored():
+    library = tokenizers.Tokenizer.from_buffer(trained("wordpiece"))
+    library.enable_truncation(8)
+    assert encode(b"\xef\xbb\xbf" + library.to_str().encode(), TEXTS[:1]) == encode(trained("wordpiece"), TEXTS[:1])
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model", b"{}", json.dumps({"model": 3}).encode()])
+def test_a_corrupt_model_is_refused_by_name(content):
+    with pytest.raises(ResourceError, match=r"mine\.model"):
+        load_codec(content, "mine.model")
+
+
+def test_the_sample_follows_the_mixture():
+    mixture = Mixture(groups=[{"name": "a", "weight": 1}, {"name": "b", "weight": 3}])
+    corpus = documents(["a" * 10_000] * 900 + ["b" * 500_000] * 2).with_columns(group=pl.Series([0] * 900 + [1] * 2))
+    rates = sampling_rates(Tokenizer(sample_bytes=1_000_000), mixture, np.array([9e6, 1e6]))
+    sample = "".join(draw_passages(corpus, rates, seed=0))
+    assert (sample.count("a"), sample.count("b")) == pytest.approx((250_000, 750_000), rel=0.15)
+
+
+def test_token_types_follow_megatrons_rule():
+    assert (token_type(65_499), token_type(65_500)) == (np.uint16, np.int32)
