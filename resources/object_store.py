@@ -12,6 +12,7 @@ from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
 from resources.errors import ResourceError
+from resources.s3_input import cause_of, connect
 
 
 class Stamp(NamedTuple):
@@ -73,12 +74,11 @@ class ObjectStore(ConfigurableResource):
         except FileNotFoundError:
             raise
         except (BaseError, OSError) as error:
-            cause = str(error).split("\n\nDebug source")[0]
-            raise ResourceError(f"Cannot {verb} {self.address(path)}: {cause}") from None
+            raise ResourceError(f"Cannot {verb} {self.address(path)}: {cause_of(error)}") from None
 
 
 @cache
-def _connect(url: str, _process: int) -> LocalStore | S3Store:
+def _connect(url: str, process: int) -> LocalStore | S3Store:
     if url.startswith("s3://"):
-        return S3Store.from_url(url)
+        return connect(url, process)
     return LocalStore(url, mkdir=True, automatic_cleanup=True)

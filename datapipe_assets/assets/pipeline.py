@@ -1,7 +1,6 @@
 """The stages, in order."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from datapipe_assets.commit.stage import Stage
 
@@ -9,8 +8,10 @@ _NAMES = """crawl_manifest extracted language_tagged rule_filtered quality_score
 duplicate_clusters deduplicated scrubbed tokenizer tokenized cross_crawl_duplicates cross_crawl_clusters mixture
 packed_shards packed_dataset dataset_report"""
 
-PIPELINE: list[Stage] = [
-    getattr(import_module(f"datapipe_assets.assets.{name}"), name)
-    for name in _NAMES.split()
-    if find_spec(f"datapipe_assets.assets.{name}")
-]
+PIPELINE: list[Stage] = []
+for name in _NAMES.split():
+    try:
+        PIPELINE.append(getattr(import_module(f"datapipe_assets.assets.{name}"), name))
+    except ModuleNotFoundError as error:
+        if not (error.name or "").startswith("datapipe_assets.assets."):
+            raise

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import dagster as dg
 
@@ -31,7 +32,7 @@ class Phase:
         needed = (upstream for stage in self.stages for upstream in stage.inputs if upstream not in self.stages)
         return list(dict.fromkeys(needed))
 
-    def job(self) -> dg.UnresolvedAssetJobDefinition:
+    def job(self) -> Any:
         names = [stage.name for stage in self.stages]
         return dg.define_asset_job(
             self.name,

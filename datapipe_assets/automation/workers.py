@@ -65,9 +65,7 @@ def execute(home: Home, phase_number: int, partition: Partition) -> Fault | None
     result = (
         _definitions(home)
         .resolve_job_def(phase.name)
-        .execute_in_process(
-            _QUIET, instance, to_key(phase.grain, partition), raise_on_error=False, tags=LOCAL_TAGS
-        )
+        .execute_in_process(_QUIET, instance, to_key(phase.grain, partition), raise_on_error=False, tags=LOCAL_TAGS)
     )
     if result.success:
         return None

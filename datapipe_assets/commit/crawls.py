@@ -1,6 +1,7 @@
 """The register of what a home holds: each crawl's parts, and the shard of each part."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -30,8 +31,26 @@ class Crawl(BaseModel, frozen=True):
         shard_of = assign_shards({part.name: part.size for part in ordered}, shards, self.shard_of)
         return Crawl(**{**dict(self), "parts": ordered, "shard_of": shard_of})
 
-    def parts_of(self, shard: int) -> list[Part]:
-        return self._by_shard.get(shard, [])
+    def parts_of(self, shard: int, exclude: Sequence[str]) -> list[Part]:
+        parts = self._by_shard.get(shard, [])
+        if not exclude:
+            return parts
+        gone = {name for part in parts for name in self._excluded_from(part, exclude)}
+        rest = ((part, tuple(name for name in part.members if name not in gone)) for part in parts)
+        return [part.model_copy(update={"members": members}) for part, members in rest if part.file not in gone]
+
+    def excluded(self, exclude: Sequence[str]) -> list[str]:
+        """The files that the recipe leaves out."""
+        return sorted({name for part in self.parts for name in self._excluded_from(part, exclude)} if exclude else ())
+
+    def _excluded_from(self, part: Part, exclude: Sequence[str]) -> Iterable[str]:
+        """A pattern names the end of a file's location, or of its path under the crawl's name."""
+        for name in part.members or [part.file]:
+            location = part.location if name == part.file else f"{part.location}/{name}"
+            paths = (f"/{location}".lower(), f"/{self.name}/{name}".lower())
+            patterns = [pattern.strip().lower().removeprefix("./").lstrip("/") for pattern in exclude]
+            if any(path.endswith(f"/{each}") or fnmatch(path, f"*/{each}") for path in paths for each in patterns):
+                yield name
 
     @cached_property
     def _by_shard(self) -> dict[int, list[Part]]:

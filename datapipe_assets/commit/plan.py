@@ -9,6 +9,7 @@ from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.files import Files
 from datapipe_assets.commit.manifest import Manifest, folder_of, load_record, scope_of
 from datapipe_assets.commit.stage import Stage
+from datapipe_assets.commit.takedowns import Takedown, load_takedowns
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.recipe import Recipe
 from partitions.partition import Layout, Partition
@@ -66,6 +67,10 @@ class Plan:
     def crawls(self) -> list[str]:
         names = crawl_names(self.store)
         return [name for name in names if not self.crawl(name).is_demo] or names
+
+    @cached_property
+    def takedowns(self) -> list[Takedown]:
+        return load_takedowns(self.store)
 
     @cached_property
     def held(self) -> dict[str, list[Manifest]]:

@@ -71,9 +71,16 @@ class Stage:
 
 
 def stage(
-    *, grain: Grain, columns: Mapping[str, Column], gates: Sequence[Gate] = (), per_document: bool = False, **fields: Any
+    *,
+    grain: Grain,
+    columns: Mapping[str, Column],
+    gates: Sequence[Gate] = (),
+    per_document: bool = False,
+    **fields: Any,
 ) -> Callable[[Callable[[Work], Tally]], Stage]:
     """Makes a function into a Stage, whose fields are this decorator's arguments."""
     if per_document := per_document or grain is Grain.SHARD:
         columns, gates = {**DOCUMENT_COLUMNS, **columns}, [COUNTS_ADD_UP, *gates]
-    return lambda compute: Stage(compute, grain=grain, columns=columns, gates=gates, per_document=per_document, **fields)
+    return lambda compute: Stage(
+        compute, grain=grain, columns=columns, gates=gates, per_document=per_document, **fields
+    )

@@ -22,6 +22,14 @@ class Part(BaseModel):
     members: tuple[str, ...] = ()
     """The files of a bundle, relative to `location`."""
 
+    licenses: dict[str, str] = {}
+    """For a bundle of code, the licence file that covers each of its folders."""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that decides what is read from it."""
+        return self.name, self.version, self.pieces, self.members
+
     @property
     def file(self) -> str:
         """The file's path inside its crawl."""

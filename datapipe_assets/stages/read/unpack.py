@@ -67,6 +67,18 @@ class Unpacked:
         """Reads to the end of the member if only blank lines are left, which verifies its checksum."""
         self._skip_blank(leave_member=False)
 
+    def at_line_end(self) -> bool:
+        """Whether a line break or the member's end comes next, as it does after a record of the right length."""
+        return self._peek(leave_member=False)[:1] in b"\r\n"
+
+    def skip_to_line(self, start: bytes) -> bool:
+        """Moves to the next line that starts so. False if there is none."""
+        while ahead := self._peek(leave_member=True):
+            if ahead.startswith(start):
+                return True
+            self.next_line(_BLOCK)
+        return False
+
     @property
     def member_offset(self) -> int:
         return self._member_start[0]
@@ -109,6 +121,14 @@ class Unpacked:
         if not self._magic:
             self._unpacked = self._offset
         return self._offset
+
+    def _peek(self, leave_member: bool) -> bytes:
+        if self._block.tell() == self._block_size and not self._fill(leave_member):
+            return b""
+        start = self._block.tell()
+        ahead = self._block.read(16)
+        self._block.seek(start)
+        return ahead
 
     def _skip_blank(self, leave_member: bool) -> bool:
         while True:

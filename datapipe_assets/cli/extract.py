@@ -1,0 +1,39 @@
+import argparse
+import sys
+
+from datapipe_assets.cli.options import add_recipe, given_recipe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder or URL")
+    parser.add_argument("--engine", type=str.lower, choices=("fast", "trafilatura", "resiliparse"), help="(fast)")
+    add_recipe(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pydantic_core import to_json
+
+    from datapipe_assets.recipe.recipe import Recipe
+    from datapipe_assets.recipe.sources import Source
+    from datapipe_assets.stages.ingest import extract_records
+    from datapipe_assets.stages.read.discover import discover
+    from datapipe_assets.stages.read.parts import read_part
+    from resources.extractor_model import load_extractor
+
+    recipe = given_recipe(args) or Recipe()
+    settings = recipe.extraction.model_copy(update={"engine": args.engine or recipe.extraction.engine})
+    model = load_extractor(settings.model)
+    sources = [Source(path=location) for location in args.inputs]
+    parts = [
+        (each, part)
+        for each in sources
+        for found in discover(each, recipe.input.common_crawl, 1)
+        for part in found.parts
+    ]
+    for source, part in parts:
+        for record, engine in extract_records(read_part(part, source, recipe.input.respect_opt_out), settings, model):
+            if engine or record.text:
+                line = {"url": record.url, "text": record.text or "", "id": record.id, "engine": engine}
+                sys.stdout.buffer.write(to_json(line | {"fate": record.fate}) + b"\n")
+            elif record.problem:
+                print(f"{record.file}, at {record.offset}: {record.fate}: {record.problem}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Signals for the rule table, and its verdict."""
