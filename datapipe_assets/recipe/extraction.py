@@ -1,6 +1,7 @@
 """How a page's main text is found."""
 
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import field_validator
 
@@ -33,7 +34,7 @@ class Selectors(Section):
 class Extraction(Section):
     """Finding each page's main text."""
 
-    engine: Engine = "trafilatura"
+    engine: Engine = "fast"
     """`fast` is the learned extractor, which hands the few pages it is unsure of to trafilatura."""
     model: str = "embedded:extractor.npz"
     """The model of the `fast` engine."""
@@ -53,6 +54,16 @@ class Extraction(Section):
                 raise ValueError(f"{domain!r} is given twice")
             by_name[name] = selectors
         return by_name
+
+    def selectors_for(self, url: str) -> Selectors | None:
+        if not self.domains:
+            return None
+        try:
+            labels = (urlsplit(url).hostname or "").strip(".").encode("idna").decode().split(".")
+        except ValueError:
+            return None
+        parents = (".".join(labels[first:]) for first in range(len(labels)))
+        return next((self.domains[name] for name in parents if name in self.domains), None)
 
 
 class ExtractionRecipe(Section):

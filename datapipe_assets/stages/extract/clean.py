@@ -28,6 +28,12 @@ def clean_text(text: str) -> str:
     return tidy_spaces(clean_characters(text))
 
 
+def clean_spaced_text(text: str) -> str:
+    """The same for a text whose white space is already as it should be."""
+    cleaned = clean_characters(text)
+    return text if cleaned == text else tidy_spaces(cleaned)
+
+
 def clean_characters(text: str) -> str:
     if not text.isascii() and _MOJIBAKE.search(text):
         from ftfy import fix_encoding

@@ -5,10 +5,17 @@ from typing import NamedTuple
 
 from datapipe_assets.recipe.extraction import Extraction as Settings
 from datapipe_assets.stages.extract import parsers
-from datapipe_assets.stages.extract.clean import clean_text
-from datapipe_assets.stages.extract.fates import KEPT, MAX_BYTES, NO_TEXT, TOO_LARGE, Refused
-from datapipe_assets.stages.extract.isolation import isolated
+from datapipe_assets.stages.extract.batch import Batch
+from datapipe_assets.stages.extract.clean import clean_spaced_text, clean_text
+from datapipe_assets.stages.extract.fast import engine as fast
+from datapipe_assets.stages.extract.fast.blocks import read_layout
+from datapipe_assets.stages.extract.fast.slim import slim
+from datapipe_assets.stages.extract.fates import KEPT, NO_TEXT
 from resources.extractor_model import Extractor
+
+_BATCH_PAGES = 32
+_BATCH_BYTES = 8 << 20
+_LIBRARIES = {"trafilatura": parsers.trafilatura_text, "resiliparse": parsers.resiliparse_text}
 
 
 class Page(NamedTuple):
@@ -20,16 +27,50 @@ class Page(NamedTuple):
 class Extraction(NamedTuple):
     text: str | None
     engine: str
+    """`fast`, `trafilatura`, `resiliparse`, or `selectors` where the recipe's `keep` matched."""
     fate: str
 
 
 def extract_pages(pages: Iterable[Page], settings: Settings, model: Extractor) -> Iterator[Extraction]:
-    engine = "resiliparse" if settings.engine == "resiliparse" else "trafilatura"
-    parser = parsers.resiliparse_text if engine == "resiliparse" else parsers.trafilatura_text
+    """One result for each page, in order. Reads a few dozen pages ahead; no result depends on another page."""
+    waiting: list[Page] = []
+    size = 0
     for page in pages:
-        result = Refused(TOO_LARGE) if len(page.html) > MAX_BYTES else isolated(parser, [(page.html,)])[0]
-        if isinstance(result, Refused):
-            yield Extraction(None, engine, result.fate)
-        else:
-            text = clean_text(result)
-            yield Extraction(text or None, engine, KEPT if text else NO_TEXT)
+        waiting.append(page)
+        size += len(page.html)
+        if len(waiting) == _BATCH_PAGES or size >= _BATCH_BYTES:
+            yield from _extract(waiting, settings, model)
+            waiting, size = [], 0
+    yield from _extract(waiting, settings, model)
+
+
+def _extract(pages: list[Page], settings: Settings, model: Extractor) -> Iterator[Extraction]:
+    batch = Batch()
+    html = {number: page.html for number, page in enumerate(pages)}
+    engines: dict[int, str] = dict.fromkeys(html, settings.engine)
+    slims = batch.here(slim, html)  # For every engine, because it enforces the limits before any parser runs.
+
+    rules = {number: rule for number in slims if (rule := settings.selectors_for(pages[number].url))}
+    calls = {number: (html[number], rule.keep, rule.drop) for number, rule in rules.items()}
+    for number, (selected, is_final) in batch.apart(parsers.with_selectors_applied, calls).items():
+        html[number] = selected
+        engines[number] = "selectors" if is_final else settings.engine
+        slims |= batch.here(slim, {number: selected})
+
+    def given_to(engine: str) -> list[int]:
+        return [number for number in html if engines[number] == engine and number not in batch.fates]
+
+    def trees(engine: str) -> dict[int, bytes]:
+        return fast.parse(batch, html, {number: slims[number] for number in given_to(engine)})
+
+    texts = batch.here(lambda tree: clean_spaced_text(fast.all_text(tree)), trees("selectors"))
+    for number, verdict in batch.here(lambda tree: fast.main_text(read_layout(tree), model), trees("fast")).items():
+        texts[number] = clean_spaced_text(verdict.text)
+        engines[number] = "fast" if verdict.is_sure else "trafilatura"
+    for engine, parser in _LIBRARIES.items():
+        found = batch.apart(parser, {number: (html[number],) for number in given_to(engine)})
+        texts |= batch.here(clean_text, found)
+
+    for number, engine in engines.items():
+        fate = batch.fates.get(number) or (KEPT if texts[number] else NO_TEXT)
+        yield Extraction(texts[number] if fate == KEPT else None, engine, fate)

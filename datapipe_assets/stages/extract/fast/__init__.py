@@ -1,0 +1,1 @@
+"""The learned extractor. A page passes through slim, the parser, blocks, features, scores and render, in turn."""

@@ -1,0 +1,65 @@
+"""Finds the end of comments, scripts and the like, by the rules of HTML's tokenizer."""
+
+import numpy as np
+
+from datapipe_assets.stages.extract.fast import tags
+from datapipe_assets.stages.extract.fast.cursor import (
+    BANG,
+    DASH,
+    GT,
+    LT,
+    SLASH,
+    find,
+    helper,
+    look_up,
+    peek,
+    read_name,
+)
+
+
+@helper
+def skip_comment(html: np.ndarray, at: int) -> int:
+    """The position after the comment, doctype or processing instruction that opens at `at`."""
+    end = find(html, GT, at)
+    if _opens_comment(html, at):
+        while end < len(html) and not _ends_in_dashes(html, end - (peek(html, end - 1) == BANG)):
+            end = find(html, GT, end + 1)
+    return end + 1
+
+
+@helper
+def skip_raw_text(html: np.ndarray, at: int, tag: int) -> int:
+    """Where the end tag stands. Between `<!--` and `-->`, a script may write out a whole other script."""
+    comment_read_to, in_inner_script = 0, False
+    at = find(html, LT, at)
+    while at < len(html):
+        closing = peek(html, at + 1) == SLASH
+        if tag == tags.SCRIPT and _opens_comment(html, at):
+            comment_read_to = comment_read_to or at
+        elif _names(html, at + 1 + closing, tag):
+            while comment_read_to and comment_read_to < at:
+                comment_read_to += 1
+                if peek(html, comment_read_to) == GT and _ends_in_dashes(html, comment_read_to):
+                    comment_read_to, in_inner_script = 0, False
+            if closing and not in_inner_script:
+                break
+            in_inner_script = comment_read_to > 0 and not closing
+        at = find(html, LT, at + 1)
+    return at
+
+
+@helper
+def _names(html: np.ndarray, at: int, tag: int) -> bool:
+    if peek(html, at) | 32 != tags.SPELLINGS[tag, 0]:
+        return False
+    return look_up(tags.NUMBERS, read_name(html[: at + 16], at)[0]) == tag
+
+
+@helper
+def _opens_comment(html: np.ndarray, at: int) -> bool:
+    return peek(html, at + 1) == BANG and _ends_in_dashes(html, at + 4)
+
+
+@helper
+def _ends_in_dashes(html: np.ndarray, end: int) -> bool:
+    return peek(html, end - 1) == DASH and peek(html, end - 2) == DASH

@@ -1,0 +1,1 @@
+"""Trains the learned extractor: `python -m training.extractor DATA_FOLDER`."""

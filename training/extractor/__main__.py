@@ -1,0 +1,14 @@
+import argparse
+from pathlib import Path
+
+from resources.extractor_model import save_extractor
+from resources.model_file import EMBEDDED
+from training.extractor.fit import fit_extractor
+from training.extractor.labels import examples_from
+from training.extractor.pages import read_pages
+
+parser = argparse.ArgumentParser(prog="python -m training.extractor", description="Trains the learned extractor.")
+parser.add_argument("data_folder", type=Path, help="holds pages/*.parquet")
+parser.add_argument("--out", type=Path, default=EMBEDDED / "extractor.npz")
+args = parser.parse_args()
+save_extractor(fit_extractor(list(examples_from(read_pages(args.data_folder)))), args.out)

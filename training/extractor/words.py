@@ -1,0 +1,100 @@
+"""Fits the linear models on hashed words: those of classes and ids, and the first of each block."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+
+from datapipe_assets.stages.extract.fast.features import CONTAINER, PATH, PURITY, WORDING
+from datapipe_assets.stages.extract.fast.layout import SIZE
+from resources.extractor_model import WORD_BITS, WORD_MODELS
+from training.extractor.labels import Example
+
+_MIN_HOSTS = 4
+_EPOCHS = 3
+_RATE = 0.25
+_DAMPING = 0.02
+
+
+def fit_words(examples: Sequence[Example]) -> np.ndarray:
+    """Words that few hosts use get no weight, so that the model learns conventions and not sites."""
+    hosts, last_host = np.zeros((2, 1 << WORD_BITS), np.int32), np.full((2, 1 << WORD_BITS), -1, np.int32)
+    numbers: dict[str, int] = {}
+    for example in sorted(examples, key=lambda example: example.page.host):
+        page, host = example.layout, numbers.setdefault(example.page.host, len(numbers))
+        element_words = page.element_words[: page.elements["end_word"][-1]]
+        for kind, words in enumerate((element_words, page.block_words[: page.blocks["end_word"][-1]])):
+            hosts[kind, words] += last_host[kind, words] != host
+            last_host[kind, words] = host
+    rates = np.where(hosts >= _MIN_HOSTS, _RATE, 0.0)
+
+    weights, squares = np.zeros((WORD_MODELS, 1 << WORD_BITS)), np.full((WORD_MODELS, 1 << WORD_BITS), _DAMPING)
+    lessons, random = [_lessons(example) for example in examples], np.random.default_rng(0)
+    for _ in range(_EPOCHS):
+        for number in random.permutation(len(lessons)):
+            for model, lesson in lessons[number].items():
+                _learn(*lesson, rates[int(model == WORDING)], weights[model], squares[model])
+    return np.ascontiguousarray(weights.T.astype(np.float16), np.float32)
+
+
+def _lessons(example: Example) -> dict[int, tuple]:
+    elements, blocks, labels, weights = example.layout.elements, example.layout.blocks, example.labels, example.weights
+    first, end = elements["first_block"], elements["end_block"]
+
+    def within(values: np.ndarray) -> np.ndarray:
+        sums = np.append(0, np.cumsum(values))
+        return sums[end] - sums[first]
+
+    def held(values: np.ndarray) -> np.ndarray:
+        return np.bincount(blocks["element"], values, len(elements))
+
+    def spans(items: np.ndarray) -> np.ndarray:
+        return np.column_stack([items["first_word"], items["end_word"]])
+
+    sizes, mass = example.layout.counts[:, SIZE].astype(float), within(weights)
+    main = within(labels * sizes)
+    fit = 2 * main / (within(sizes) + main[0] + 1)
+    element_weights = np.minimum(np.sqrt(np.maximum(mass, 0) * weights.mean()), 0.1)
+    of_elements, alone = (example.layout.element_words, spans(elements)), np.full(len(elements), -1)
+    parents = np.append(-1, elements["parent"][1:])
+    return {
+        PURITY: (*of_elements, alone, within(labels * weights) / (mass + 1e-9), element_weights),
+        CONTAINER: (*of_elements, alone, fit**8, np.minimum(mass, 1) * 0.1),
+        PATH: (*of_elements, parents, held(labels * weights) / (held(weights) + 1e-9), held(weights)),
+        WORDING: (
+            example.layout.block_words,
+            spans(blocks),
+            np.full(len(blocks), -1),
+            labels,
+            np.minimum(weights, 0.03),
+        ),
+    }
+
+
+@njit(cache=True)
+def _learn(
+    words: np.ndarray,
+    spans: np.ndarray,
+    parents: np.ndarray,
+    targets: np.ndarray,
+    importance: np.ndarray,
+    rates: np.ndarray,
+    weights: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """One AdaGrad step of logistic regression on a page. An item's score is its parent's plus its words' weights."""
+    scores, errors = np.zeros(len(spans) + 1), np.zeros(len(spans) + 1)
+    for item in range(len(spans)):
+        scores[item] = scores[parents[item]]
+        for word in words[spans[item, 0] : spans[item, 1]]:
+            scores[item] += weights[word]
+    gradients = {}
+    for item in range(len(spans) - 1, -1, -1):
+        errors[item] += importance[item] * (1 / (1 + np.exp(-scores[item])) - targets[item])
+        errors[parents[item]] += errors[item]
+        for word in words[spans[item, 0] : spans[item, 1]]:
+            if errors[item] and rates[word]:
+                gradients[word] = (gradients[word] if word in gradients else 0.0) + errors[item]  # noqa: SIM401
+    for word, gradient in gradients.items():
+        squares[word] += gradient**2
+        weights[word] -= rates[word] * gradient / np.sqrt(squares[word])
