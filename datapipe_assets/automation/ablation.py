@@ -119,7 +119,8 @@ def _pack(trial: Plan, folder: Path) -> None:
     manifests = []
     for stage in (mixture, shuffled, packed_shards, packed_dataset):
         for partition in trial.partitions(stage):
-            manifests.append((stage, partition, manifest := commit(trial, stage, partition)))
+            manifest, _ = commit(trial, stage, partition)
+            manifests.append((stage, partition, manifest))
             if manifest.problems:
                 raise DatapipeError(manifest.problems[0])
     for stage, partition, manifest in manifests:

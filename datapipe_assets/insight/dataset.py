@@ -26,9 +26,10 @@ from datapipe_assets.stages.pack.megatron import shard_prefix
 from datapipe_assets.stages.pack.shuffle import ShardLayout
 from partitions.partition import Partition
 
+_LEADING = ("id", "url", "text", "language", "source")
 _EXPORTED = {
     mixture: ["group", "split", "copies"],
-    extracted: ["url", "date"],
+    extracted: ["url", "date", "source_id", "license"],
     scrubbed: ["text"],
     tokenized: ["language", "token_count"],
     quality_scored: ["quality"],
@@ -68,9 +69,7 @@ def dataset_documents(plan: Plan) -> Iterator[pl.DataFrame]:
     """Each document once, a chunk at a time."""
     for chunk in dataset_chunks(plan):
         rows = chunk.rows(_EXPORTED).with_columns(source=pl.lit(chunk.crawl))
-        yield rows.select(
-            "id", "url", "text", "language", "date", "source", "quality", "group", "split", "copies", "token_count"
-        )
+        yield rows.select(*_LEADING, pl.exclude("row", *_LEADING))
 
 
 def placements(plan: Plan, crawl: str, chunk: str, row: int) -> list[Placement]:
