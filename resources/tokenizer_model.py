@@ -1,10 +1,9 @@
 """SentencePiece models and `tokenizer.json` files behind one interface."""
 
-import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -15,8 +14,8 @@ END_TOKENS = ("</s>", "<|endoftext|>", "<|end_of_text|>", "<eos>", "[EOS]", "[SE
 SPACE_MARK = "▁"
 """SentencePiece's sign for a space. Real pages hold it too."""
 
-_FRAGILE_TEXT = " Ａ  \n "
-"""Any of SentencePiece's normalisations changes this."""
+_PROBE = " It's 12345.6 km  to Ａ e\u0301té,\r\n\n    I'LL getHTTPName(\t//x)\n中文，（𠮷）🙂\u00a0 "
+"""Normalisers and splitting rules each treat some of this in their own way."""
 _BYTES_PER_FAST_ENCODER = 200_000_000
 """gigatoken remembers every word that it has seen, so it is replaced now and then."""
 
@@ -47,9 +46,6 @@ class Codec(ABC):
     @abstractmethod
     def _encode(self, text: str) -> np.ndarray: ...
 
-    @abstractmethod
-    def _fast_encoder(self) -> Encode | None: ...
-
     def end_token(self, name: str | None) -> tuple[str, int]:
         for token in [name] if name else sorted(END_TOKENS, key=lambda token: token not in self.special):
             if (number := self.token_id(token)) is not None:
@@ -66,6 +62,16 @@ class Codec(ABC):
         special = self.special | dict([self.end_token(end_token)])
         for text, unusual in zip(texts, texts.str.contains_any([*self.reserved, *special]), strict=True):
             yield self._encode_as_text(text, special) if unusual else encode(text)
+
+    def _fast_encoder(self) -> Encode | None:
+        from gigatoken import Tokenizer
+
+        load = Tokenizer.from_json if isinstance(self, JsonCodec) else Tokenizer.from_sentencepiece
+        try:
+            encode = load(self.content).encode
+        except (ValueError, RuntimeError):  # It reads only some kinds of BPE.
+            return None
+        return encode if np.array_equal(encode(_PROBE), self._encode(_PROBE)) else None
 
     def _encode_as_text(self, text: str, special: dict[str, int]) -> np.ndarray:
         ids = self._encode(text)
@@ -122,16 +128,6 @@ class SentencePieceCodec(Codec):
     def _spell(self, character: str) -> list[int]:
         return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in character.encode()]
 
-    def _fast_encoder(self) -> Encode | None:
-        import gigatoken
-
-        if not self._processor.normalize(_FRAGILE_TEXT).endswith(_FRAGILE_TEXT.replace(" ", SPACE_MARK)):
-            return None
-        try:
-            return gigatoken.Tokenizer.from_sentencepiece(self.content).encode
-        except ValueError:  # It reads only BPE with byte fallback.
-            return None
-
 
 class JsonCodec(Codec):
     file_name = "tokenizer.json"
@@ -159,21 +155,6 @@ class JsonCodec(Codec):
 
     def _encode(self, text: str) -> np.ndarray:
         return np.array(self._tokenizer.encode(text, add_special_tokens=False).ids, np.int32)
-
-    def _fast_encoder(self) -> Encode | None:
-        if not self._is_like_gpt2:
-            return None
-        import gigatoken
-
-        return gigatoken.Tokenizer.from_json(self.content).encode
-
-    @cached_property
-    def _is_like_gpt2(self) -> bool:
-        parts = json.loads(self._tokenizer.to_str())
-        model, splitter = parts["model"], parts["pre_tokenizer"] or {}
-        splits = splitter.get("type") == "ByteLevel" and splitter["use_regex"] and not splitter["add_prefix_space"]
-        affixes = model.get("continuing_subword_prefix") or model.get("end_of_word_suffix")
-        return splits and model["type"] == "BPE" and not affixes and parts["normalizer"] is None
 
 
 @lru_cache(maxsize=2)

@@ -23,7 +23,7 @@ def bytes_per_token(tally: Tally) -> dict[str, Ratio]:
 
 ROUND_TRIP = rate_gate(
     "round_trip",
-    "Tokens decode to exactly their text, in an eighth of the documents and all that spell a special token.",
+    "Tokens decode to exactly their text, in a sample and in all documents that spell the end token.",
     bound="min_round_trip",
     rates=lambda tally: {
         "the share that decodes exactly": (count_of(tally, "round_trips", "exact"), count_of(tally, "round_trips"))

@@ -10,7 +10,8 @@ from datapipe_assets.recipe.tokenizer import Tokenizer
 from datapipe_assets.stages.mix.draws import id_keys, redraw
 from resources.tokenizer_model import SPACE_MARK, Codec, SentencePieceCodec
 
-_CHECK_ONE_IN = 8
+_CHECK_ONE_IN = 16
+_ALWAYS_CHECKED = 4
 _SCHEMA = {
     "tokens": pl.Binary,
     "token_count": pl.UInt32,
@@ -30,6 +31,7 @@ def encode_documents(documents: pl.DataFrame, codec: Codec, settings: Tokenizer)
     end_token, end_id = codec.end_token(settings.end_token)
     dtype, keys, texts = token_type(codec.vocab_size), id_keys(documents["id"]), documents["text"]
     checked = (keys % _CHECK_ONE_IN == 0) | texts.str.contains_any([SPACE_MARK, end_token]).to_numpy()
+    checked[:_ALWAYS_CHECKED] = True
     end = np.array([end_id], dtype).tobytes()
 
     def encoded() -> Iterator[np.ndarray]:

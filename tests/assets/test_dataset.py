@@ -1,0 +1,181 @@
+"""From rows to a dataset's folder, read back by the programs that it is meant for."""
+
+import json
+import random
+import re
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+import pytest
+import sentencepiece
+import tokenizers
+
+from datapipe_assets.demo.articles import ARTICLES, CHINESE, ENGLISH
+from datapipe_assets.errors import DatapipeError
+from datapipe_assets.insight.dataset import dataset_documents, dataset_folder, placement_at, placements
+from datapipe_assets.loader import PackedDataset
+
+UNFILTERED = "".join(f"{table}.enabled = false\n" for table in ["rules", "quality", "pii", "toxicity"])
+SPLIT = "dataset = {valid_share = 0.1, test_share = 0.1, shard_tokens = 15000}\n"
+WEIGHTED = """mixture.groups = [
+    {name = "web", kinds = ["web"], weight = 0.3},
+    {name = "wiki", sources = ["wiki"], languages = ["zh"], weight = 0.7},
+]
+"""
+
+
+def texts(articles, count, seed=0):
+    """Different texts, from the articles' words in a new order."""
+    words = re.findall(r"[A-Za-z]+ |[一-鿿]{1,4}", " ".join(article.text for article in articles))
+    chance = random.Random(seed)
+    return ["".join(chance.choices(words, k=chance.randint(80, 200))).strip() + "." for _ in range(count)]
+
+
+def build(pipeline, recipe=""):
+    assert pipeline.recipe(UNFILTERED + recipe).run(until="packed_dataset") == []
+    return Path(dataset_folder(pipeline.plan))
+
+
+def fill(pipeline):
+    return pipeline.add_rows("web", texts(ENGLISH, 150), files=3).add_rows("wiki", texts(CHINESE, 100), kind="wiki")
+
+
+@pytest.fixture
+def corpus(pipeline):
+    return fill(pipeline)
+
+
+def exported(pipeline):
+    return pl.concat(dataset_documents(pipeline.plan))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes().replace(bytes(folder), b"") for path in folder.iterdir()}
+
+
+def test_megatron_reads_every_document_and_blends_to_the_planned_shares(corpus, tmp_path):
+    from megatron.core.datasets.indexed_dataset import IndexedDataset
+
+    from benchmarks.megatron_reader import build_datasets
+
+    folder, documents = build(corpus, SPLIT + WEIGHTED), exported(corpus)
+    model = sentencepiece.SentencePieceProcessor(model_file=str(folder / "tokenizer.model"))
+    blends = json.loads((folder / "blend.json").read_text())
+    assert (folder / "data-args.txt").read_text().split() == blends["train"]
+    assert len(blends["train"]) > 4
+    for split, blend in blends.items():
+        sequences = [tokens.tolist() for shard in map(IndexedDataset, blend[1::2]) for tokens in shard]
+        assert {tokens[-1] for tokens in sequences} == {model.eos_id()}
+        expected = dict(documents.filter(split=split).select("text", "copies").rows())
+        assert Counter(map(model.decode, sequences)) == expected
+
+    train, valid, test = build_datasets(folder, tmp_path / "cache", length=32, samples=3000)
+    assert valid[0]["tokens"].shape == test[0]["tokens"].shape == (32,)
+    chinese = [sum(bool(re.search("[一-鿿]", model.decode(train[n]["tokens"].tolist()[15:18]))) for n in range(3000))]
+    assert chinese[0] / 3000 == pytest.approx(0.7, abs=0.04)
+    realised = {group["group"]: group["realised_share"] for group in corpus.manifests("mixture")[0].notes["plan"]}
+    assert realised == pytest.approx({"web": 0.3, "wiki": 0.7}, abs=0.002)
+
+
+def test_bytes_and_version_do_not_depend_on_shards_or_buckets(new_pipeline):
+    one, other = (build(fill(new_pipeline(shards=n, buckets=n)), SPLIT + WEIGHTED) for n in (1, 3))
+    assert one.name == other.name
+    assert contents(one) == contents(other)
+
+
+def test_other_datasets_and_new_crawls_leave_the_old_version_and_its_tokens_alone(corpus):
+    first = build(corpus, SPLIT)
+    before, splits = contents(first), dict(exported(corpus).select("id", "split").rows())
+    named = build(corpus, 'dataset.name = "other"\n' + WEIGHTED)
+    assert {name for name, _ in corpus.worked} == {"mixture", "shuffled", "packed_shards", "packed_dataset"}
+    assert named.parent.name == "other"
+
+    second = build(corpus.add_rows("later", texts(ENGLISH, 20, seed=1)), SPLIT)
+    assert {partition.crawl for name, partition in corpus.worked if name.startswith("token")} == {"later"}
+    assert second != first
+    assert contents(first) == before
+    assert contents(second)["tokenizer.model"] == before["tokenizer.model"]
+    assert splits.items() < dict(exported(corpus).select("id", "split").rows()).items()
+
+
+def test_tokens_lead_to_their_document_and_back(corpus):
+    folder = build(corpus, SPLIT + 'mixture.groups = [{name = "all", epochs = 2}]')
+    dataset, plan = PackedDataset(folder), corpus.plan
+    start = 0
+    for number, document in enumerate(dataset):
+        if number % 50 == 0:
+            found = placement_at(plan, "train", start)
+            assert (found.id, found.crawl, found.length) == (document.id, document.source, len(document.tokens))
+            assert placement_at(plan, f"{folder}/{found.prefix}.bin", found.start + found.length - 1) == found
+            copies = placements(plan, found.crawl, found.chunk, found.row)
+            assert [each.copy for each in copies] == [0, 1]
+            assert copies[found.copy] == found
+        start += len(document.tokens)
+    with pytest.raises(DatapipeError, match=f"train has {start:,} tokens"):
+        placement_at(plan, "train", start)
+
+
+def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path):
+    import datasets
+    from tfrecord.reader import tfrecord_loader
+    from tfrecord.writer import TFRecordWriter
+
+    folder = build(corpus, 'dataset = {shard_tokens = 20000, exports = ["jsonl.zst", "jsonl.gz", "parquet", "tfrecord"]}')
+    packed, text_of = list(PackedDataset(folder)), dict(exported(corpus).select("id", "text").rows())
+    expected = [(document.id, text_of[document.id]) for document in packed]
+    for form in ["jsonl.zst", "jsonl.gz", "parquet"]:
+        loaded = datasets.load_dataset(str(folder / form), cache_dir=str(tmp_path / "cache"))["train"]
+        assert [(row["id"], row["text"]) for row in loaded] == expected
+    files = sorted((folder / "tfrecord").glob("train-*"))
+    examples = [example for file in files for example in tfrecord_loader(str(file), None)]
+    assert [(bytes(each["id"]).decode(), bytes(each["text"]).decode()) for each in examples] == expected
+    assert [each["input_ids"].tolist() for each in examples] == [document.tokens.tolist() for document in packed]
+    # That reader skips the checksums.
+    content = files[0].read_bytes()
+    end = 12 + int.from_bytes(content[:8], "little")
+    assert content[8:12] == TFRecordWriter.masked_crc(content[:8])
+    assert content[end : end + 4] == TFRecordWriter.masked_crc(content[12:end])
+
+
+def test_a_users_large_tokenizer_gives_int32(corpus, tmp_path):
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    vocabulary = {token: n for n, token in enumerate([*(f"unused{n}" for n in range(70_000)), *alphabet])}
+    model = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
+    model.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    model.decoder = tokenizers.decoders.ByteLevel()
+    model.add_special_tokens(["<|endoftext|>"])
+    model.save(str(tmp_path / "mine.json"))
+    folder = build(corpus, f'tokenizer.model = "{tmp_path}/mine.json"')
+    document = PackedDataset(folder)[0]
+    assert (folder / "tokenizer.json").read_bytes() == (tmp_path / "mine.json").read_bytes()
+    assert (document.tokens.dtype, document.tokens[-1]) == ("int32", 70_256)
+    assert model.decode(document.tokens.tolist()) == exported(corpus).filter(id=document.id)["text"].item()
+
+
+def test_a_tokenizer_that_loses_text_stops_the_dataset(pipeline, tmp_path):
+    lines = iter(article.text[:1000] for article in ARTICLES)
+    options = {"vocab_size": 2000, "hard_vocab_limit": False, "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(sentence_iterator=lines, model_prefix=tmp_path / "lossy", **options)
+    pipeline.add_rows("web", [article.text for article in ENGLISH[:2]])
+    recipe = f'tokenizer.model = "{tmp_path}/lossy.model"\n'
+    assert "gates.min_round_trip" in pipeline.recipe(UNFILTERED + recipe).run()[0]
+    assert pipeline.manifests("packed_dataset") == []
+    build(pipeline, recipe + "gates.min_round_trip = 0")
+
+
+def test_an_impossible_plan_stops_the_dataset_with_the_figures(corpus):
+    (problem,) = corpus.recipe(UNFILTERED + "mixture.token_budget = 1_000_000_000").run()
+    assert re.search(r"mixture is impossible.*epochs.*Tokens at hand: web [\d,]+, wiki [\d,]+", problem)
+    assert corpus.manifests("packed_dataset") == []
+
+
+def test_one_document_makes_a_dataset(pipeline):
+    folder = build(pipeline.add_rows("web", [CHINESE[0].text]))
+    assert len(PackedDataset(folder)) == 1
+    assert json.loads((folder / "blend.json").read_text())["valid"] is None
+
+
+def test_no_tokenizer_is_frozen_while_no_document_passes(pipeline):
+    assert "No document passed" in pipeline.add_rows("junk", ["404"]).run()[0]
+    assert len(PackedDataset(build(pipeline.add_rows("web", [ENGLISH[0].text])))) == 1
