@@ -1,14 +1,14 @@
 telemetry:
   enabled: false
 
-concurrency:
-  runs:
-    max_concurrent_runs: 4
+run_queue:
+  max_concurrent_runs: 4
+  dequeue_interval_seconds: 1
 
 # Runs that fail a gate or meet a bad input file are marked so that they are not retried.
 run_retries:
   enabled: true
-  max_retries: 0
+  max_retries: 3
 
 run_monitoring:
   enabled: true

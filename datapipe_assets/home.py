@@ -48,6 +48,13 @@ class Home:
     def dagster_folder(self) -> Path:
         return self.folder / "dagster"
 
+    @property
+    def lock_file(self) -> Path:
+        return self.folder / "run.lock"
+
+    def landing(self, recipe: Recipe) -> str:
+        return absolute(recipe.automation.landing_path or str(self.folder / "landing"))
+
     def recipe(self) -> Recipe:
         return load_recipe(self.recipe_file) if self.recipe_file.exists() else Recipe()
 

@@ -3,6 +3,11 @@ import warnings
 import dagster as dg
 
 from datapipe_assets.assets.pipeline import PIPELINE
+from datapipe_assets.automation.ablate import ablate_job
+from datapipe_assets.automation.advance import advance
+from datapipe_assets.automation.backfill import backfill_job, backfill_schedule
+from datapipe_assets.automation.failures import report_failure
+from datapipe_assets.automation.landing import new_dumps, new_snapshots
 from datapipe_assets.automation.phases import PHASES
 from datapipe_assets.graph.asset import SOURCES, as_asset
 from datapipe_assets.graph.planning import resources_of
@@ -19,7 +24,9 @@ def build_definitions(home: Home) -> dg.Definitions:
     recipe = home.recipe_if_valid() or Recipe()
     return dg.Definitions(
         assets=[*SOURCES, *(as_asset(stage, home.layout, recipe) for stage in PIPELINE)],
-        jobs=[phase.job() for phase in PHASES],
+        jobs=[*(phase.job for phase in PHASES), backfill_job, ablate_job],
+        sensors=[new_dumps, new_snapshots, advance, report_failure],
+        schedules=[backfill_schedule(recipe.automation)],
         resources=resources_of(home),
         # Runs are the unit of parallelism. A process for each step would cost more than most steps.
         executor=dg.in_process_executor,

@@ -36,14 +36,16 @@ def register_demo(plan: Plan, folder: Path) -> None:
         save_crawl(plan.store, crawl.with_parts(found.parts, plan.layout.shards))
 
 
-def register(plan: Plan, source: Source, found: Found, say: Say = lambda message: None) -> None:
+def register(plan: Plan, source: Source, found: Found, say: Say = lambda message: None) -> bool:
+    """Whether this changed the register."""
     earlier = _crawl_for(plan, source, found)
     given = {key: getattr(source, key) for key in source.model_fields_set}
     fields = earlier.fields.model_copy(update={key: given[key] for key in Fields.model_fields if key in given})
     changes = {"location": found.location, "kind": given.get("kind", earlier.kind), "fields": fields}
     crawl = earlier.model_copy(update=changes).with_parts(_merged(plan, earlier, found, say), plan.layout.shards)
-    if dict(crawl) != dict(earlier):
+    if changed := dict(crawl) != dict(earlier):
         save_crawl(plan.store, crawl)
+    return changed
 
 
 def _crawl_for(plan: Plan, source: Source, found: Found) -> Crawl:

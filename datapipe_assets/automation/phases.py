@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import dagster as dg
 
 from datapipe_assets.assets.pipeline import PIPELINE
+from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
 from partitions.partition import Grain, Partition
-
-RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,24 @@ class Phase:
         needed = (upstream for stage in self.stages for upstream in stage.inputs if upstream not in self.stages)
         return list(dict.fromkeys(needed))
 
+    @cached_property
     def job(self) -> Any:
         names = [stage.name for stage in self.stages]
         return dg.define_asset_job(
             self.name,
             dg.AssetSelection.assets(*names),
             description=f"Materializes {', '.join(names)}.",
-            run_tags={"dagster/max_retries": str(RETRIES), "dagster/retry_strategy": "ALL_STEPS"},
+            run_tags={"dagster/retry_strategy": "ALL_STEPS"},
         )
+
+    def fingerprint(self, plan: Plan, partition: Partition) -> str:
+        return digest([plan.fingerprint(stage, partition) for stage in self.stages])
 
     def is_committed(self, plan: Plan, partition: Partition) -> bool:
         return all(plan.is_committed(stage, partition) for stage in self.stages)
+
+    def has_failed(self, plan: Plan, partition: Partition) -> bool:
+        return any(plan.has_failed(stage, partition) for stage in self.stages)
 
     def is_intact(self, plan: Plan, partition: Partition) -> bool:
         manifests = (plan.manifest(stage, partition) for stage in self.stages)

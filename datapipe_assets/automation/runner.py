@@ -9,16 +9,17 @@ from dataclasses import dataclass, field
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from datapipe_assets.automation.phases import PHASES, RETRIES, Phase
+from datapipe_assets.automation.phases import PHASES, Phase
 from datapipe_assets.automation.workers import LOCAL_TAGS, Fault, execute, instance_of, load_models, worker_pool
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import Home
-from partitions.definitions import CRAWLS
+from partitions.definitions import CRAWL_DIMENSION
 
 Progress = Callable[[Phase, int, int], None]
 """Is told a phase, how many of its runs have ended, and how many there are."""
 
+_SWEEPS = 3
 _UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 
 
@@ -36,10 +37,9 @@ class Runner:
     def run(self, progress: Progress, crawl: str | None = None, until: str | None = None) -> Outcome:
         """Brings one crawl or all up to date, and then the dataset, as far as the stage `until`."""
         self.pool.submit(load_models, self.home).result()
-        assert CRAWLS.name
-        instance_of(self.home).add_dynamic_partitions(CRAWLS.name, plan_of(self.home).crawls)
+        instance_of(self.home).add_dynamic_partitions(CRAWL_DIMENSION, plan_of(self.home).crawls)
         outcome = Outcome()
-        for _ in range(RETRIES):
+        for _ in range(_SWEEPS):
             faults = list(self._sweep(outcome, progress, crawl, until))
             # A damaged file is deleted when it is found, so the next sweep makes it again.
             if all(fault.is_final and not fault.found_damage for fault in faults):
@@ -85,7 +85,7 @@ def local_runner(home: Home, workers: int, say: Callable[[str], None]) -> Iterat
 
 @contextmanager
 def exclusive(home: Home, say: Callable[[str], None]) -> Iterator[None]:
-    lock = FileLock(home.folder / "run.lock")
+    lock = FileLock(home.lock_file)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -61,7 +61,11 @@ class Crawl(BaseModel, frozen=True):
 
 
 def crawl_names(store: ObjectStore) -> list[str]:
-    return sorted(path.removeprefix("crawls/").removesuffix(".json") for path in store.list("crawls"))
+    return sorted(crawl_stamps(store))
+
+
+def crawl_stamps(store: ObjectStore) -> dict[str, Stamp]:
+    return {path.removeprefix("crawls/").removesuffix(".json"): stamp for path, stamp in store.list("crawls").items()}
 
 
 def load_crawl(store: ObjectStore, name: str) -> Crawl | None:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -20,6 +21,8 @@ class Files:
     def __init__(self, store: ObjectStore) -> None:
         self.store = store
         self._listings: dict[str, dict[str, Stamp]] = {}
+        self.read_again = lru_cache(maxsize=8)(self.read)
+        """`read`, for a table that is asked for many times in a row."""
 
     def write(self, content: pl.DataFrame | bytes | Path, folder: str, name: str | None = None) -> StoredFile:
         """Without a name the file is named by its checksum, so writers that race or crash cannot harm each other."""

@@ -116,7 +116,7 @@ class Plan:
                 basis = stage.identity(self, partition)
             else:
                 basis = [self._fan_in(upstream, partition) for upstream in stage.inputs]
-            self._fingerprints[stage, partition] = digest(self._method(stage), partition, kind, basis)
+            self._fingerprints[stage, partition] = digest(self.method(stage), partition, kind, basis)
         return self._fingerprints[stage, partition]
 
     def path(self, stage: Stage, partition: Partition, failed: bool = False) -> str:
@@ -126,6 +126,10 @@ class Plan:
     def is_committed(self, stage: Stage, partition: Partition) -> bool:
         """Quick over many partitions: it lists each crawl's manifests once and reads none."""
         return self.path(stage, partition) in self._listing(partition.crawl)
+
+    def has_failed(self, stage: Stage, partition: Partition) -> bool:
+        is_listed = self.path(stage, partition, failed=True) in self._listing(partition.crawl)
+        return is_listed and not self.is_committed(stage, partition)
 
     def has_inputs(self, upstream: Stage, within: Partition) -> bool:
         """Whether all that a downstream partition needs of this stage is committed."""
@@ -147,14 +151,13 @@ class Plan:
 
     def failures(self, crawl: str | None) -> list[Manifest]:
         """The current failures of a crawl's stages, or of the dataset's."""
-        listing = self._listing(crawl)
-        failed_in = {path.split("/")[2] for path in listing if path.endswith(FAILED)}
+        failed_in = {path.split("/")[2] for path in self._listing(crawl) if path.endswith(FAILED)}
         found = (
             self.manifest(stage, partition, failed=True)
             for stage in self.stages
             if stage.name in failed_in
             for partition in self.partitions(stage, Partition(crawl))
-            if self.path(stage, partition, failed=True) in listing and not self.is_committed(stage, partition)
+            if self.has_failed(stage, partition)
         )
         return [failure for failure in found if failure]
 
@@ -172,7 +175,8 @@ class Plan:
             manifests.append(manifest)
         return manifests
 
-    def _method(self, stage: Stage) -> str:
+    def method(self, stage: Stage) -> str:
+        """Names how the stage works under this recipe, whatever its input."""
         if stage not in self._methods:
             keys = [] if stage.frozen else [key for gate in stage.gates for key in gate.keys]
             bounds = {key: getattr(self.recipe.gates, key) for key in keys}

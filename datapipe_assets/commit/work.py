@@ -1,6 +1,6 @@
 """What a stage's function is handed: its partition, its inputs, and the means to store results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar, cast
@@ -88,8 +88,15 @@ class Work:
         self._files[name] = self.write(name, table).model_copy(update={"kept": count_of(tally, "fates", KEPT)})
         return tally
 
+    def read_own(self, chunk: Chunk, columns: Sequence[str]) -> pl.DataFrame:
+        """The table that this work has stored for a chunk."""
+        return self.read(self._files[chunk_file_name(chunk.crawl, chunk.name)], columns)
+
     def note(self, name: str, value: object) -> None:
-        """Keeps a small JSON value in the manifest and shows it in the UI. A list of flat dicts shows as a table."""
+        """Keeps a small JSON value in the manifest and shows it in the UI. A list of flat dicts shows as a table.
+
+        A name that starts with an underscore is not shown.
+        """
         self._notes[name] = value
 
     def checkpoint(self, key: object, compute: Callable[[], Tally], family: object = None) -> Receipt:

@@ -11,7 +11,7 @@ from datapipe_assets.commit.protocol import commit
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.metadata import column_metadata, partition_metadata
-from datapipe_assets.graph.planning import plan_from
+from datapipe_assets.graph.planning import PLAN_RESOURCES, plan_from
 from datapipe_assets.recipe.recipe import Recipe
 from partitions.definitions import definition, from_key, mapping
 from partitions.partition import Layout
@@ -45,7 +45,7 @@ def as_asset(stage: Stage, layout: Layout, recipe: Recipe) -> dg.AssetsDefinitio
         check_specs=checks,
         code_version=_code_version(stage, recipe),
         metadata=column_metadata(stage),
-        required_resource_keys={"home", "object_store", *map(resource_key, stage.models)},
+        required_resource_keys={*PLAN_RESOURCES, *map(resource_key, stage.models)},
         output_required=False,
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckResult | dg.MaterializeResult]:

@@ -42,7 +42,7 @@ def partition_metadata(plan: Plan, stage: Stage, manifest: Manifest, reused: boo
     for name in tally:
         if name not in ("documents", "fates", "rows") and ":" not in name:
             metadata[name] = dg.MetadataValue.json(dict(largest(tally, name, 2 * _TOP)))
-    metadata |= {name: _shown(value) for name, value in manifest.notes.items()}
+    metadata |= {name: _shown(value) for name, value in manifest.notes.items() if not name.startswith("_")}
     metadata["models"] = _table([{"model": name, "sha256": sha256} for name, sha256 in manifest.models.items()])
     metadata |= {"cpu_seconds": round(manifest.cpu_seconds, 2), "reused": reused}
     return {name: value for name, value in metadata.items() if value is not None}

@@ -11,6 +11,8 @@ from datapipe_assets.home import Home, open_home
 from datapipe_assets.recipe.recipe import Recipe
 from resources.object_store import ObjectStore
 
+PLAN_RESOURCES = {"home", "object_store"}
+
 
 class HomeFolder(dg.ConfigurableResource):
     """The folder with the recipe in force. Each run reads it afresh, so an edit needs no reload."""

@@ -2,6 +2,7 @@
 
 from pydantic import NonNegativeInt
 
+from datapipe_assets.recipe.automation import Automation
 from datapipe_assets.recipe.dataset import DatasetGates, DatasetRecipe
 from datapipe_assets.recipe.dedup import DedupGates, DedupRecipe
 from datapipe_assets.recipe.extraction import ExtractionGates, ExtractionRecipe
@@ -35,3 +36,4 @@ class Recipe(
     SourcesRecipe,
 ):
     gates: Gates = Gates()
+    automation: Automation = Automation()

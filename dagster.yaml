@@ -1,0 +1,1 @@
+datapipe_assets/dagster.yaml

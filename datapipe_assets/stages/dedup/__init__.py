@@ -1,0 +1,1 @@
+"""Signatures, candidate pairs and verified clusters, in memory that does not grow with the crawl."""

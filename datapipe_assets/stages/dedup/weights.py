@@ -1,0 +1,12 @@
+import polars as pl
+
+# FineWeb-2's repeats, by the least size of cluster. What has a thousand copies is mostly boilerplate.
+_REPEATS = {1000: 1, 100: 8, 5: 5, 3: 3, 2: 2}
+
+
+def weight_of(cluster_size: pl.Expr, mode: str) -> pl.Expr:
+    """How often, on average, a kept document is packed."""
+    if mode == "soft":
+        return 1 / cluster_size.sqrt()
+    repeats = _REPEATS if mode == "rehydrate" else {}
+    return pl.coalesce(*(pl.when(cluster_size >= least).then(float(n)) for least, n in repeats.items()), pl.lit(1.0))
