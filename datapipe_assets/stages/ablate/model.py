@@ -13,12 +13,19 @@ from datapipe_assets.loader.pytorch import BatchStream
 from datapipe_assets.stages.ablate.sizes import Size
 
 _HEAD_WIDTH = 32
-_IGNORED = -100
+_IGNORED = -1
+_CUTOFFS = (500, 1500, 4000, 8000, 16_000, 32_000, 64_000)
 
 
 class Transformer(nn.Module):
-    def __init__(self, vocab_size: int, size: Size) -> None:
+    """Its softmax is adaptive: a full one would cost many times more than all the rest."""
+
+    def __init__(self, token_counts: np.ndarray, size: Size) -> None:
         super().__init__()
+        vocab_size = len(token_counts)
+        self.frequency_ranks = nn.Buffer(torch.from_numpy(np.argsort(-token_counts, kind="stable").argsort()))
+        cutoffs = [cutoff for cutoff in _CUTOFFS if cutoff < vocab_size] or [vocab_size // 2]
+        self.softmax = nn.AdaptiveLogSoftmaxWithLoss(size.width, vocab_size, cutoffs, div_value=1, head_bias=True)
         self.tokens, self.places = nn.Embedding(vocab_size, size.width), nn.Embedding(size.context, size.width)
         for embedding in (self.tokens, self.places):
             nn.init.normal_(embedding.weight, std=0.02)
@@ -37,8 +44,8 @@ class Transformer(nn.Module):
         mask = nn.Transformer.generate_square_subsequent_mask(tokens.shape[1], tokens.device)
         for layer in self.layers:
             states = layer(states, mask, is_causal=True)
-        logits = self.norm(states).flatten(0, 1) @ self.tokens.weight.T
-        return nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=_IGNORED, reduction="sum")
+        judged = labels != _IGNORED
+        return -self.softmax(self.norm(states)[judged], self.frequency_ranks[labels[judged]]).output.sum()
 
 
 def train_and_judge(folder: Path, validation: Mapping[str, np.ndarray], size: Size, seed: int) -> dict[str, float]:
@@ -46,7 +53,8 @@ def train_and_judge(folder: Path, validation: Mapping[str, np.ndarray], size: Si
     dataset = PackedDataset(folder)
     batches = BatchStream(Samples(dataset, size.context), size.batch, steps=size.steps, seed=seed, rank=0, world_size=1)
     torch.manual_seed(seed)
-    model = Transformer(dataset.vocab_size, size).to("cuda" if torch.cuda.is_available() else "cpu")
+    counts = np.bincount(dataset.tokens(0, min(dataset.token_count, 10_000_000)), minlength=dataset.vocab_size)
+    model = Transformer(counts, size).to("cuda" if torch.cuda.is_available() else "cpu")
     optimizer = torch.optim.AdamW(model.parameters(), lr=0.4 / size.width, betas=(0.9, 0.95), fused=True)
     warm_up_then_fall = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min(20 * (step + 1) / size.steps, 1 - step / size.steps)

@@ -14,7 +14,7 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "tiny": Size(width=64, layers=2, context=128, batch=8, steps=400),
+    "tiny": Size(width=64, layers=2, context=128, batch=8, steps=1000),
     "small": Size(width=128, layers=4, context=256, batch=16, steps=2000),
     "medium": Size(width=384, layers=6, context=512, batch=32, steps=6000),
 }
