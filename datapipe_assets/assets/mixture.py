@@ -1,9 +1,10 @@
 import polars as pl
 
+from datapipe_assets.assets.cross_crawl_clusters import cross_crawl_clusters, cross_crawl_fates
+from datapipe_assets.assets.deduplicated import deduplicated
 from datapipe_assets.assets.quality_scored import quality_scored
 from datapipe_assets.assets.scrubbed import scrubbed
 from datapipe_assets.assets.tokenized import bytes_per_token, tokenized
-from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import Gate, invariant
 from datapipe_assets.commit.manifest import Verdict
 from datapipe_assets.commit.stage import Column, stage
@@ -11,7 +12,6 @@ from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
 from datapipe_assets.recipe.recipe import Gates
 from datapipe_assets.stages.mix.copies import Allotment
-from datapipe_assets.stages.mix.draws import id_keys
 from datapipe_assets.stages.mix.groups import group_number, groups_of
 from datapipe_assets.stages.mix.pool import Pool
 from datapipe_assets.stages.mix.realised import count_sequences, realised_shares, worst_miss
@@ -45,8 +45,12 @@ NO_STRADDLING = invariant(
     group="dataset",
     grain=Grain.DATASET,
     version=1,
-    inputs=[tokenized, scrubbed, quality_scored],
-    settings=lambda recipe: (recipe.mixture, recipe.dataset.model_dump(include={"valid_share", "test_share", "seed"})),
+    inputs=[tokenized, cross_crawl_clusters, deduplicated, scrubbed, quality_scored],
+    settings=lambda recipe: (
+        recipe.mixture,
+        recipe.dedup,
+        recipe.dataset.model_dump(include={"valid_share", "test_share", "seed"}),
+    ),
     columns={
         "duplicate_of": Column(pl.String, "The id of its match in another crawl or source."),
         "group": Column(pl.String, "Its group.", {"tokenized": ["language"], "quality_scored": ["quality"]}),
@@ -98,10 +102,3 @@ def compression(work: Work) -> list[dict[str, object]]:
         for source, tally in by_source.items()
         for language, (size, tokens) in sorted(bytes_per_token(tally).items())
     ]
-
-
-def cross_crawl_fates(work: Work, chunk: Chunk) -> pl.DataFrame:
-    rows = chunk.rows({scrubbed: []})
-    return rows.with_columns(
-        fate=pl.lit("kept"), duplicate_of=pl.lit(None, pl.String), weight=1.0, split_key=id_keys(rows["id"])
-    )

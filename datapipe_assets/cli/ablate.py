@@ -3,7 +3,7 @@ import json
 import os
 
 from datapipe_assets.cli.options import add_home, add_workers, open_plan, positive
-from datapipe_assets.stages.ablate.sizes import SIZES
+from datapipe_assets.stages.ablate.sizes import SIZES, size_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +22,7 @@ def run(args: argparse.Namespace) -> None:
 
     # Read when torch is imported.
     os.environ["OMP_NUM_THREADS"] = str(args.workers)
-    size = SIZES[args.size]
-    found = ablate(open_plan(args), args.recipes, size._replace(steps=args.steps or size.steps), say)
+    found = ablate(open_plan(args), args.recipes, size_of(args.size, args.steps), say)
     if args.json:
         print(json.dumps(found._asdict(), indent=2, ensure_ascii=False))
         return

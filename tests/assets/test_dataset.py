@@ -72,8 +72,8 @@ def test_megatron_reads_every_document_and_blends_to_the_planned_shares(corpus, 
 
     train, valid, test = build_datasets(folder, tmp_path / "cache", length=32, samples=3000)
     assert valid[0]["tokens"].shape == test[0]["tokens"].shape == (32,)
-    chinese = [sum(bool(re.search("[一-鿿]", model.decode(train[n]["tokens"].tolist()[15:18]))) for n in range(3000))]
-    assert chinese[0] / 3000 == pytest.approx(0.7, abs=0.04)
+    middles = [model.decode(train[number]["tokens"].tolist()[15:18]) for number in range(3000)]
+    assert sum(not middle.isascii() for middle in middles) / 3000 == pytest.approx(0.7, abs=0.04)
     realised = {group["group"]: group["realised_share"] for group in corpus.manifests("mixture")[0].notes["plan"]}
     assert realised == pytest.approx({"web": 0.3, "wiki": 0.7}, abs=0.002)
 
@@ -121,7 +121,9 @@ def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path):
     from tfrecord.reader import tfrecord_loader
     from tfrecord.writer import TFRecordWriter
 
-    folder = build(corpus, 'dataset = {shard_tokens = 20000, exports = ["jsonl.zst", "jsonl.gz", "parquet", "tfrecord"]}')
+    folder = build(
+        corpus, 'dataset = {shard_tokens = 20000, exports = ["jsonl.zst", "jsonl.gz", "parquet", "tfrecord"]}'
+    )
     packed, text_of = list(PackedDataset(folder)), dict(exported(corpus).select("id", "text").rows())
     expected = [(document.id, text_of[document.id]) for document in packed]
     for form in ["jsonl.zst", "jsonl.gz", "parquet"]:
@@ -136,6 +138,25 @@ def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path):
     end = 12 + int.from_bytes(content[:8], "little")
     assert content[8:12] == TFRecordWriter.masked_crc(content[:8])
     assert content[end : end + 4] == TFRecordWriter.masked_crc(content[12:end])
+
+
+@pytest.mark.parametrize(("mode", "copies"), [("drop", 1), ("soft", 4), ("rehydrate", 5)])
+def test_dedup_weights_show_in_the_packed_tokens(pipeline, mode, copies):
+    popular, *others = texts(ENGLISH, 21)
+    pipeline.add_rows("one", [popular] * 9 + others[:10], files=2).add_rows("two", [popular] * 7 + others[10:])
+    folder = build(pipeline, f'dedup.mode = "{mode}"\ndataset = {{valid_share = 0, test_share = 0}}')
+    packed = Counter(document.tokens.tobytes() for document in PackedDataset(folder))
+    assert sorted(packed.values()) == [1] * 20 + [copies]
+
+
+@pytest.mark.parametrize("dedup", ['scope = "crawl"', 'mode = "soft"'])
+def test_near_copies_that_stay_share_a_split(pipeline, dedup):
+    originals = texts(ENGLISH, 60)
+    pipeline.add_rows("one", originals).add_rows("two", [f"{text} Again." for text in originals])
+    build(pipeline, f"dedup.{dedup}\ndataset.valid_share = 0.5")
+    table = pipeline.table("mixture")
+    assert set(table["split"]) >= {"train", "valid"}
+    assert table.filter(crawl="one")["split"].equals(table.filter(crawl="two")["split"])
 
 
 def test_a_users_large_tokenizer_gives_int32(corpus, tmp_path):

@@ -18,3 +18,7 @@ SIZES = {
     "small": Size(width=128, layers=4, context=256, batch=16, steps=2000),
     "medium": Size(width=384, layers=6, context=512, batch=32, steps=6000),
 }
+
+
+def size_of(name: str, steps: int | None) -> Size:
+    return SIZES[name]._replace(steps=steps or SIZES[name].steps)

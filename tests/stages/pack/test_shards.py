@@ -14,7 +14,9 @@ END = 2
 def documents(sequences, dtype):
     tokens = [np.array(sequence, dtype).tobytes() for sequence in sequences]
     counts = [len(sequence) for sequence in sequences]
-    return pl.DataFrame({"tokens": tokens, "token_count": counts, "id": "a", "chunk": 0, "row": 0, "copy": 0, "group": 0})
+    return pl.DataFrame(
+        {"tokens": tokens, "token_count": counts, "id": "a", "chunk": 0, "row": 0, "copy": 0, "group": 0}
+    )
 
 
 @pytest.mark.parametrize(("dtype", "largest"), [("<u2", 65_498), ("<i4", 127_999)])
@@ -45,9 +47,7 @@ def test_an_index_past_4_gib(tmp_path):
     assert open_shard(tmp_path / "big").sequence(3).tolist() == last.tolist()
 
 
-@pytest.mark.parametrize(
-    ("sequence", "faults"), [([5, END], 0), ([5, 5], 1), ([5, END, 5, END], 1), ([100, END], 1)]
-)
+@pytest.mark.parametrize(("sequence", "faults"), [([5, END], 0), ([5, 5], 1), ([5, END, 5, END], 1), ([100, END], 1)])
 def test_reading_back_finds_misplaced_and_unknown_tokens(tmp_path, sequence, faults):
     write_shard(documents([[4, END], sequence], "<u2"), np.dtype("<u2"), tmp_path / "shard")
     assert count_faults(tmp_path / "shard", END, vocab_size=100) == faults
