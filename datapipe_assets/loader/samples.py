@@ -7,7 +7,7 @@ import numpy as np
 from datapipe_assets.loader.documents import PackedDataset
 
 Sample = dict[str, np.ndarray]
-"""`tokens`, `labels` (each token's successor) and `position_ids` (0 where a document or the sample starts), in int64."""
+"""`tokens`, `labels` (each token's successor) and `position_ids` (0 where a document or the sample starts): int64."""
 
 
 class Samples:

@@ -116,11 +116,12 @@ def test_tokens_lead_to_their_document_and_back(corpus):
         placement_at(plan, "train", start)
 
 
-def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path):
+def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path, monkeypatch):
     import datasets
     from tfrecord.reader import tfrecord_loader
     from tfrecord.writer import TFRecordWriter
 
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     folder = build(
         corpus, 'dataset = {shard_tokens = 20000, exports = ["jsonl.zst", "jsonl.gz", "parquet", "tfrecord"]}'
     )
