@@ -1,6 +1,7 @@
 """The documents that a dataset can draw on, kept on disk as one narrow table for each chunk."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,7 @@ class Pool:
         self._folder, self._dataset = folder, dataset
         self._chunks = 0
         self._underweight: list[pl.DataFrame] = []
-        self.at_hand = np.zeros((groups, 2))
-        """Training tokens times weights: a row for each group, of other and of synthetic text."""
+        self._full_weight_tokens = np.zeros((groups, 2))
 
     def add(self, documents: pl.DataFrame, is_synthetic: bool) -> None:
         fate = (
@@ -46,39 +46,55 @@ class Pool:
             synthetic=pl.lit(int(is_synthetic), pl.UInt8),
             twin=pl.int_range(pl.len(), dtype=pl.UInt32).over("id"),
         )
-        training = table.filter(IS_TRAINING)
-        tokens = (training["weight"] * training["token_count"]).to_numpy()
-        self.at_hand[:, int(is_synthetic)] += np.bincount(training["group"], tokens, len(self.at_hand))
+        self._count(self._full_weight_tokens, table.filter(pl.col("weight") >= 1))
         underweight = table.filter(IS_KEPT, pl.col("weight") < 1)
         if underweight.height:
-            places = {"chunk": pl.lit(self._chunks, pl.UInt32), "key": id_keys(underweight["id"])}
-            self._underweight.append(underweight.select("row", "split_key", "group", "weight", **places))
+            precedence = {"is_copy": pl.col("duplicate_of").is_not_null(), "key": id_keys(underweight["id"])}
+            underweight = underweight.with_columns(chunk=pl.lit(self._chunks, pl.UInt32), **precedence)
+            self._underweight.append(underweight.drop("id", "duplicate_of"))
         table.write_ipc(self._folder / f"{self._chunks}.arrow")
         self._chunks += 1
 
+    @property
+    def at_hand(self) -> np.ndarray:
+        """Training tokens times weights: a row for each group, of other and of synthetic text."""
+        tokens = self._full_weight_tokens.copy()
+        if self._soft_clusters is not None:
+            self._count(tokens, self._soft_clusters)
+        return tokens
+
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        clusters = _favour_one_member(self._underweight) if self._underweight else None
+        clusters = self._soft_clusters
         for chunk in range(self._chunks):
             table = pl.read_ipc(self._folder / f"{chunk}.arrow")
             if clusters is not None:
                 start, end = clusters["chunk"].search_sorted(pl.Series([chunk, chunk + 1], dtype=pl.UInt32))
-                table = table.update(clusters[start:end].drop("chunk"), on="row")
+                table = table.update(clusters[start:end].select("row", "weight", "twin"), on="row")
             # The same record may occur twice, under one id. `twin` tells such documents apart.
             draws = redraw(redraw(id_keys(table["id"]), self._dataset.seed), table["twin"].to_numpy())
             yield table.with_columns(draw=draws)
+
+    @cached_property
+    def _soft_clusters(self) -> pl.DataFrame | None:
+        """Moves weight within each so that its survivor is sure to stay. Chance alone could drop every member."""
+        if not self._underweight:
+            return None
+        members = pl.concat(self._underweight).sort("is_copy", "key", "chunk", "row")
+        weight, place = pl.col("weight"), pl.int_range(pl.len(), dtype=pl.UInt32).over("split_key")
+        total, first = weight.sum().over("split_key"), weight.first().over("split_key")
+        rest = weight * (total - 1).clip(0) / (total - first)
+        return members.with_columns(weight=pl.when(place == 0).then(1.0).otherwise(rest), twin=place).sort(
+            "chunk", "row"
+        )
+
+    @staticmethod
+    def _count(tokens: np.ndarray, table: pl.DataFrame) -> None:
+        training = table.filter(IS_TRAINING)
+        cells = training["group"].to_numpy(), training["synthetic"].to_numpy()
+        np.add.at(tokens, cells, (training["weight"] * training["token_count"]).to_numpy())
 
 
 def choose_splits(split_keys: pl.Series, dataset: Dataset) -> pl.Series:
     """By the key alone, so that a cluster stays together and no seed, mixture or later crawl moves a document."""
     draws = uniform(redraw(split_keys.fill_null(0).to_numpy(), _SPLIT_SALT))
     return pl.Series(SPLITS).gather((draws < dataset.valid_share) + 2 * (draws >= 1 - dataset.test_share))
-
-
-def _favour_one_member(underweight: list[pl.DataFrame]) -> pl.DataFrame:
-    """Moves weight within each soft cluster so that one member is sure to stay. Chance alone could drop them all."""
-    cluster = ["split_key", "group"]
-    total, place = pl.col("weight").sum().over(cluster), pl.int_range(pl.len(), dtype=pl.UInt32).over(cluster)
-    first = total.clip(upper_bound=1)
-    weight = pl.when(place == 0).then(first).otherwise((total - first) / (pl.len().over(cluster) - 1))
-    members = pl.concat(underweight).sort("key", "chunk", "row")
-    return members.select("chunk", "row", weight=weight, twin=place).sort("chunk", "row")

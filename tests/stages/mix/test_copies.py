@@ -92,7 +92,8 @@ def test_a_soft_cluster_of_n_gives_root_n_copies_even_under_one_id(tmp_path):
 
 
 def test_no_soft_cluster_loses_every_member(tmp_path):
-    table, _ = mix(tmp_path, corpus(2000, weight=2**-0.5, split_key=np.arange(2000) % 1000))
+    numbers = np.arange(2000)
+    table, _ = mix(tmp_path, corpus(2000, weight=2**-0.5, split_key=numbers % 1000, group=numbers // 1500))
     assert table["copies"].sum() == pytest.approx(1414, abs=1)
     assert table.filter(fate="kept")["split_key"].n_unique() == 1000
 
