@@ -1,9 +1,115 @@
-from datapipe_assets.recipe.section import Section
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from datapipe_assets.recipe.by_language import added_to, without_paths
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.section import Section, Share
+
+Weight = Annotated[float, Field(ge=0)]
+
+_CLASSIFIERS = {"en": "embedded:quality_en.bin", "zh": "embedded:quality_zh.bin"}
+_PERPLEXITY = {"en": "embedded:perplexity_en.npz", "zh": "embedded:perplexity_zh.npz"}
+_EDUCATIONAL = {"en": "embedded:educational_en.npz", "zh": "embedded:educational_zh.npz"}
+_SPAM = {"en": "embedded:spam_en.npz", "zh": "embedded:spam_zh.npz"}
+_MAX_PERPLEXITY = {"en": 20_000.0, "zh": 5_000.0, "*": 20_000.0}
+
+
+class Weights(Section):
+    """How much each score counts in the combined `quality`. Only their ratios matter, `spam` apart."""
+
+    classifier: Weight = 0.15
+    """The fastText classifier's probability."""
+    perplexity: Weight = 0.2
+    """Perplexity, as a score that falls on a log scale from 1, at a twentieth of `max_perplexity`, to 0."""
+    educational: Weight = 0.35
+    """Educational value, as the square root of its share of 5."""
+    rules: Weight = 0.3
+    """The rule signals: length, prose lines, letters and repetition."""
+    spam: Share = 1
+    """The weighted mean is multiplied by 1 less this times the probability of spam."""
+
+
+class Scorer(Section):
+    """A Hugging Face sequence classifier or reward model. It needs the `scorers` extra, and uses a GPU if it can."""
+
+    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+    """Its score is stored in the column `score_NAME`."""
+    model: str
+    """`hf://OWNER/REPO`, or a folder."""
+    label: str = ""
+    """The label whose probability is the score. A model with one output needs none."""
+    output_range: tuple[float, float] | None = None
+    """For a regression model, the outputs that stand for 0 and 1, such as `[0, 5]`. Others go through a sigmoid."""
+    higher_is_better: bool = True
+    """False counts 1 less the score, as for a model of toxicity."""
+    weight: Weight = 1
+    """Its weight beside those of `[quality.weights]`. 0 only stores the score."""
+    languages: tuple[str, ...] = ("en", "zh")
+    """The languages that it scores."""
+    max_tokens: PositiveInt = 512
+    """How much of a document's beginning it reads."""
+    batch_size: PositiveInt = 16
+    """How many documents it reads at once."""
+
+    @property
+    def column(self) -> str:
+        return f"score_{self.name}"
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.output_range and self.output_range[0] >= self.output_range[1]:
+            raise ValueError("output_range must rise; to turn a score round, set higher_is_better = false")
+        return self
+
+
+class Quality(Section):
+    """Scores each document in several ways, and keeps it or not by their combination."""
+
+    enabled: bool = True
+    """False scores nothing and keeps all."""
+    threshold: Share = 0.5
+    """Documents whose combined score is below this are dropped as `low_quality` or `spam`."""
+    top_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    """If set, it replaces `threshold`: this share of each language of each crawl is kept, the best first."""
+    max_perplexity: Annotated[dict[str, PositiveFloat], added_to(_MAX_PERPLEXITY)] = _MAX_PERPLEXITY
+    """By language, and `"*"` for others. Above it, documents are dropped as `high_perplexity`. It suits one model."""
+    kinds: tuple[Kind, ...] = ("web", "synthetic")
+    """The kinds of source to filter. Others are scored and all kept."""
+    weights: Weights = Weights()
+    classifier_models: Annotated[dict[str, str], added_to(_CLASSIFIERS)] = _CLASSIFIERS
+    """fastText classifiers by language. Here and below, a language that you leave out keeps its embedded model."""
+    positive_label: str = "hq"
+    """The label of good text in your own classifiers, with or without `__label__`."""
+    perplexity_models: Annotated[dict[str, str], added_to(_PERPLEXITY)] = _PERPLEXITY
+    """By language: an `.npz` file from `datapipe train perplexity`, or a KenLM or ARPA file."""
+    educational_models: Annotated[dict[str, str], added_to(_EDUCATIONAL)] = _EDUCATIONAL
+    """By language, from `datapipe train educational`."""
+    spam_models: Annotated[dict[str, str], added_to(_SPAM)] = _SPAM
+    """By language, from `datapipe train spam`."""
+    scorers: tuple[Scorer, ...] = ()
+    """One `[[quality.scorers]]` table for each further model."""
+
+    @property
+    def measured_by(self) -> object:
+        """What the scores depend on, beside the models' checksums. The other keys only bear on the decision."""
+        tables = [self.classifier_models, self.perplexity_models, self.educational_models, self.spam_models]
+        scorers = [scorer.model_dump(exclude={"model", "weight", "higher_is_better"}) for scorer in self.scorers]
+        return self.enabled, self.positive_label, [without_paths(table) for table in tables], scorers
+
+    @model_validator(mode="after")
+    def _check_scores(self) -> Self:
+        if len({scorer.name for scorer in self.scorers}) < len(self.scorers):
+            raise ValueError("two scorers have the same name")
+        if not any([*self.weights.model_dump(exclude={"spam"}).values(), *(s.weight for s in self.scorers)]):
+            raise ValueError("some weight other than spam must be above 0")
+        return self
 
 
 class QualityRecipe(Section):
-    pass
+    quality: Quality = Quality()
 
 
 class QualityGates(Section):
-    pass
+    min_quality_retention: Share = 0.1
+    """The least share of a shard's documents, overall and in each language, that the quality scores must keep."""

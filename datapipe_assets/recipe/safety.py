@@ -2,10 +2,13 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from datapipe_assets.recipe.by_language import added_to
+from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.section import Section, Share
 
 PiiKind = Literal["email", "phone", "ssn", "id", "card", "iban", "ip", "address", "secret"]
 PII_KINDS: tuple[PiiKind, ...] = get_args(PiiKind)
+_TOXICITY = {"en": "embedded:toxicity_en.npz", "zh": "embedded:toxicity_zh.npz"}
 
 
 class Pii(Section):
@@ -22,12 +25,14 @@ class Toxicity(Section):
 
     enabled: bool = True
     """False scores nothing and ignores the word lists."""
-    models: dict[str, str] = {"en": "embedded:toxicity_en.npz", "zh": "embedded:toxicity_zh.npz"}
-    """A model for each language, as `datapipe train toxicity` writes them. Other languages pass unscored."""
+    models: Annotated[dict[str, str], added_to(_TOXICITY)] = _TOXICITY
+    """By language, from `datapipe train toxicity`. Yours join or replace the embedded ones. Others pass unscored."""
     threshold: Share = 0.8
     """Documents that score above this are dropped as `toxic`."""
+    kinds: tuple[Kind, ...] = ("web", "synthetic")
+    """The kinds of source that `threshold` holds for. Others, such as novels, are only scored."""
     word_files: tuple[str, ...] = ()
-    """Lists of sensitive words or phrases, one a line, in any language. Case, spacing and punctuation are ignored."""
+    """Lists of sensitive words or phrases, one a line, in any language. They hold for every kind of source."""
     max_listed_words: Annotated[int, Field(ge=0)] = 0
     """Documents with more occurrences of listed words than this are dropped as `sensitive_words`."""
 
@@ -48,15 +53,17 @@ class Decontamination(Section):
 
     benchmarks: tuple[Benchmark, ...] = ()
     """One `[[decontamination.benchmarks]]` table for each file."""
-    ngram_words: Annotated[int, Field(ge=5, le=50)] = 13
-    """The length of a shared run of words that counts. A Han character is two thirds of a word."""
-    min_words: Annotated[int, Field(ge=3, le=50)] = 8
-    """A field shorter than `ngram_words` must appear whole; one shorter than this is too common to look for."""
+    ngram_letters: Annotated[int, Field(ge=20, le=500)] = 60
+    """The length of a shared run that counts, in letters and digits: about 13 words. A Han character is three."""
+    min_letters: Annotated[int, Field(ge=10, le=500)] = 30
+    """A field shorter than `ngram_letters` must appear whole; one shorter than this is too common to look for."""
+    min_overlap: Share = 0.25
+    """The share of a field that the shared runs must cover. 200 letters are always enough."""
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
-        if self.min_words > self.ngram_words:
-            raise ValueError("min_words cannot be above ngram_words")
+        if self.min_letters > self.ngram_letters:
+            raise ValueError("min_letters cannot be above ngram_letters")
         return self
 
 

@@ -1,0 +1,1 @@
+"""Names each document's language, and decides which to keep."""

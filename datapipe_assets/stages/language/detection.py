@@ -1,0 +1,45 @@
+import polars as pl
+
+from datapipe_assets.errors import DatapipeError
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.language import Language
+from datapipe_assets.text.excerpts import excerpts
+from resources.fasttext_model import FastText
+
+CODE = "code"
+"""The language of source code, which has no natural one."""
+UNDETERMINED = "und"
+_ANY = "*"
+
+
+def detect_languages(texts: pl.Series, model: FastText, excerpt_bytes: int) -> pl.DataFrame:
+    """`language`, in lower case, and `language_score`. A text without letters is `und`."""
+    found = model.top(excerpts(texts, excerpt_bytes, pieces=8))
+    has_letters = texts.fill_null("").str.contains(r"\p{L}")
+    return found.select(
+        language=pl.when(has_letters).then(pl.col("label").str.to_lowercase()).fill_null(UNDETERMINED),
+        language_score=pl.when(has_letters).then("probability").fill_null(0),
+    )
+
+
+def language_fate(settings: Language, kind: Kind) -> pl.Expr:
+    if not settings.enabled or kind == "code":
+        return pl.lit("kept")
+    threshold = pl.col("language").replace_strict(
+        settings.thresholds, default=settings.thresholds.get(_ANY), return_dtype=pl.Float32
+    )
+    fate = pl.when(threshold.is_null()).then(pl.lit("other_language"))
+    # Formulas, names and citations lower the probability, and a curated source is not doubted for them.
+    if kind == "web":
+        fate = fate.when(pl.col("language_score") <= threshold).then(pl.lit("uncertain_language"))
+    return fate.otherwise(pl.lit("kept"))
+
+
+def check_languages(settings: Language, model: FastText) -> None:
+    """A language that the model never names would silently keep nothing."""
+    known = {label.lower() for label in model.labels}
+    if settings.enabled and (unknown := sorted(set(settings.thresholds) - known - {_ANY})):
+        raise DatapipeError(
+            f"`language.thresholds` names {', '.join(unknown)}, which the model {settings.model} does not know. "
+            f"It knows: {' '.join(sorted(known)[:200])}."
+        )

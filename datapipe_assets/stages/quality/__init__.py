@@ -1,0 +1,1 @@
+"""Scores documents for quality, and decides on a combination of the scores."""

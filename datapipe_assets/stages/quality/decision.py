@@ -1,0 +1,79 @@
+"""Combines stored scores into one, and decides on it. A new weight or threshold needs only this."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import polars as pl
+
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.quality import Quality
+from datapipe_assets.stages.quality.graders import TOP_GRADE
+
+_FLUENT_RATIO = 20
+_LEVELS = 100_000
+"""A crawl's scores are counted in this many steps, so that finding its cutoff takes no more memory as it grows."""
+
+
+def combined_quality(settings: Quality) -> pl.Expr:
+    """The weighted mean of the scores that a document has, each from 0 to 1, less its share of spam."""
+    weights = settings.weights
+    fluency = (_perplexity_bound(settings) / pl.col("perplexity")).log(_FLUENT_RATIO).clip(0, 1)
+    parts = [
+        (pl.col("classifier"), weights.classifier),
+        (fluency, weights.perplexity),
+        ((pl.col("educational") / TOP_GRADE).sqrt(), weights.educational),
+        (pl.col("rules"), weights.rules),
+        *((pl.col(s.column) if s.higher_is_better else 1 - pl.col(s.column), s.weight) for s in settings.scorers),
+    ]
+    total = pl.sum_horizontal((score.is_not_null() * weight).alias(str(n)) for n, (score, weight) in enumerate(parts))
+    mean = pl.sum_horizontal((score * weight).alias(str(n)) for n, (score, weight) in enumerate(parts)) / total
+    return (pl.when(total > 0).then(mean) * (1 - weights.spam * pl.col("spam").fill_null(0))).cast(pl.Float32)
+
+
+def decided_by(settings: Quality) -> object:
+    """All that `combined_quality` and `quality_fate` read of the recipe."""
+    scorers = [(scorer.weight, scorer.higher_is_better) for scorer in settings.scorers]
+    keys = {"threshold", "max_perplexity", "kinds", "weights"}
+    return settings.model_dump(include=keys), scorers, settings.top_share is None
+
+
+def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
+    """A null compares as neither above nor below, so an unscored document is kept."""
+    if kind not in settings.kinds:
+        return pl.lit("kept")
+    is_low = (pl.col("quality") < settings.threshold) & (settings.top_share is None)
+    return (
+        pl.when(is_low & (settings.weights.spam * pl.col("spam") > 0.5))
+        .then(pl.lit("spam"))
+        .when(pl.col("perplexity") > _perplexity_bound(settings))
+        .then(pl.lit("high_perplexity"))
+        .when(is_low)
+        .then(pl.lit("low_quality"))
+        .otherwise(pl.lit("kept"))
+    )
+
+
+def find_cutoffs(tables: Iterable[pl.DataFrame], top_share: float) -> dict[str, float]:
+    """For each `language` of the tables, the least `quality` of its best `top_share`. Ties are all kept."""
+    counts: dict[str, np.ndarray] = {}
+    for table in tables:
+        for (language,), scored in table.drop_nulls().group_by("language"):
+            levels = scored.select(_level()).to_series().to_numpy()
+            counts[str(language)] = counts.get(str(language), 0) + np.bincount(levels, minlength=_LEVELS + 1)
+    above = {language: np.cumsum(counts[language][::-1]) for language in sorted(counts)}
+    wanted = {language: max(round(top_share * total[-1]), 1) for language, total in above.items()}
+    return {language: 1 - int(np.searchsorted(above[language], wanted[language])) / _LEVELS for language in above}
+
+
+def is_below_cutoff(cutoffs: Mapping[str, float]) -> pl.Expr:
+    levels = {language: round(cutoff * _LEVELS) for language, cutoff in cutoffs.items()}
+    return _level() < pl.col("language").replace_strict(levels, default=0, return_dtype=pl.Int64)
+
+
+def _level() -> pl.Expr:
+    return (pl.col("quality").cast(pl.Float64) * _LEVELS).cast(pl.Int64)
+
+
+def _perplexity_bound(settings: Quality) -> pl.Expr:
+    bounds = settings.max_perplexity
+    return pl.col("language").replace_strict(bounds, default=bounds["*"], return_dtype=pl.Float64)

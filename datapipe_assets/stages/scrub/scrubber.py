@@ -1,0 +1,67 @@
+"""Puts the safety checks of a recipe together."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import polars as pl
+
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.safety import Decontamination, Pii, Toxicity
+from datapipe_assets.stages.scrub.benchmarks import name_of, read_items
+from datapipe_assets.stages.scrub.contamination import BenchmarkIndex
+from datapipe_assets.stages.scrub.pii.redaction import find_pii, redact_and_count
+from datapipe_assets.stages.scrub.toxicity import score_toxicity
+from datapipe_assets.stages.scrub.word_lists import count_listed_words
+from resources.linear_model import LinearModel
+from resources.model_file import ModelFile
+
+CONTAMINATED = "contaminated"
+
+
+def scrub(
+    documents: pl.DataFrame,
+    pii: Pii,
+    models: Mapping[str, LinearModel],
+    listed: list[str],
+    index: BenchmarkIndex | None,
+) -> pl.DataFrame:
+    """Takes `text` and `language`. Looks at the text before it is redacted, as a benchmark may hold an address."""
+    texts = documents["text"]
+    return redact_and_count(texts, pii.kinds if pii.enabled else ()).with_columns(
+        toxicity=score_toxicity(texts, documents["language"], models),
+        listed_words=count_listed_words(texts, listed),
+        benchmark=index.find(texts) if index else pl.lit(None, pl.String),
+    )
+
+
+def safety_fate(settings: Toxicity, kind: Kind) -> pl.Expr:
+    """The ledger shows a contaminated document's fate as `contaminated_NAME`."""
+    return (
+        pl.when(pl.col("benchmark").is_not_null())
+        .then(f"{CONTAMINATED}_" + pl.col("benchmark").str.to_lowercase().str.replace_all(r"\W+", "_"))
+        .when((pl.col("toxicity") > settings.threshold) & (kind in settings.kinds))
+        .then(pl.lit("toxic"))
+        .when(pl.col("listed_words") > settings.max_listed_words)
+        .then(pl.lit("sensitive_words"))
+        .otherwise(pl.lit("kept"))
+    )
+
+
+def rescan(table: pl.DataFrame, pii: Pii) -> tuple[int, int]:
+    """How many final texts were read again, and how many still hold personal details.
+
+    It reads those that had any, where a fault would show, and the sixteenth of the others whose `id` starts with 0.
+    """
+    if not pii.enabled:
+        return 0, 0
+    texts = table.filter((pl.sum_horizontal("^redacted_.*$") > 0) | pl.col("id").str.starts_with("0"))["text"]
+    return len(texts), len(find_pii(texts, pii.kinds))
+
+
+@lru_cache(maxsize=1)
+def index_benchmarks(settings: Decontamination, files: Sequence[ModelFile]) -> BenchmarkIndex | None:
+    """Kept for the process's next shard. `files` are the benchmarks', in order."""
+    items: dict[str, list[pl.Series]] = {}
+    for benchmark, file in zip(settings.benchmarks, files, strict=True):
+        items.setdefault(name_of(benchmark), []).append(read_items(benchmark, file.path))
+    return BenchmarkIndex({name: pl.concat(parts) for name, parts in items.items()}, settings) if items else None

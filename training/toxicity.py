@@ -1,0 +1,39 @@
+"""Trains the embedded toxicity models. The Surge rows and COLD's dev rows are left for evaluation."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from datapipe_assets.stages.scrub.toxicity import toxicity_of, train_toxicity
+from resources.linear_model import LinearModel
+from resources.model_file import EMBEDDED
+from training.data import data_folder, pieces_of, read_set, read_texts, some
+from training.pages import graded_texts, page_texts
+
+_TWEET_MARKUP = r"@\w+:?|https?://\S+|&#?\w+;|\bRT\b"
+_SOURCES = {"en": ["wiki_en"], "zh": ["wiki_zh", "textbook_zh", "web_raw_zh"]}
+
+
+def train(data: Path, language: str) -> LinearModel:
+    comments = read_set(data, f"labelled/toxicity_{language}")
+    comments = comments.filter(pl.col("origin") != "surge" if language == "en" else pl.col("split") == "train")
+    texts = comments["text"].str.replace_all(_TWEET_MARKUP, " ")
+
+    def fit(harmless: pl.Series) -> LinearModel:
+        return train_toxicity(pl.concat([texts, harmless]), np.append(comments["label"] == 1, [False] * len(harmless)))
+
+    # The comments hardly mention race, sex or war except to abuse, so the passages that a first model
+    # mistakes for abuse are added. Spam is left out of them, as much of it is obscene.
+    pages = page_texts(data, language)
+    pages = pages.filter(~pages.is_in(graded_texts(data).filter(spam=1)["text"].implode()))
+    ordinary = pl.concat([pages, *(read_texts(data, name) for name in _SOURCES[language])])
+    passages = pieces_of(ordinary, 240 if language == "en" else 80)
+    usual = pl.concat([some(passages, 30_000), some(pieces_of(ordinary, 60 if language == "en" else 20), 10_000)])
+    return fit(pl.concat([usual, passages.filter(toxicity_of(passages, fit(usual)) > 0.2)]))
+
+
+if __name__ == "__main__":
+    folder = data_folder(__doc__)
+    for name in _SOURCES:
+        train(folder, name).save(EMBEDDED / f"toxicity_{name}.npz", "toxicity")
