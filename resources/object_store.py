@@ -12,7 +12,7 @@ from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
 from resources.errors import ResourceError
-from resources.s3_input import cause_of, connect
+from resources.s3_input import allows_http, cause_of, connect
 
 
 class Stamp(NamedTuple):
@@ -31,6 +31,10 @@ class ObjectStore(ConfigurableResource):
     def address(self, path: str) -> str:
         """The object's name for people and for other programs."""
         return f"{self.url.rstrip('/')}/{path}"
+
+    def client_options(self) -> dict[str, str] | None:
+        """For another client of the same store, such as polars."""
+        return {"allow_http": str(allows_http()).lower()} if self.url.startswith("s3://") else None
 
     def get(self, path: str) -> bytes:
         with self._using("read", path) as store:

@@ -46,9 +46,12 @@ def cause_of(error: Exception) -> str:
 
 @cache
 def connect(url: str, _process: int) -> S3Store:
-    # Naming an http:// endpoint is consent enough; the client wants it said twice.
-    endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT") or ""
-    return S3Store.from_url(url, client_options={"allow_http": endpoint.startswith("http://")})
+    return S3Store.from_url(url, client_options={"allow_http": allows_http()})
+
+
+def allows_http() -> bool:
+    """Naming an http:// endpoint is consent enough; the client wants it said twice."""
+    return (os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT") or "").startswith("http://")
 
 
 def _blocks(location: str, found: Any) -> Generator[bytes, None, None]:

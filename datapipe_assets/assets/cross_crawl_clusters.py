@@ -26,7 +26,9 @@ from partitions.partition import Grain
 
 def _losses(tally: Tally) -> dict[str, Ratio]:
     lost = tally.get("near_duplicates_by_crawl", {})
-    return {f"the share lost by {crawl}": (n, count_of(tally, "documents_by_crawl", crawl)) for crawl, n in lost.items()}
+    return {
+        f"the share lost by {crawl}": (n, count_of(tally, "documents_by_crawl", crawl)) for crawl, n in lost.items()
+    }
 
 
 _SOURCE_LOSS = rate_gate(

@@ -1,5 +1,6 @@
 import polars as pl
 
+from datapipe_assets.assets.crawl_drift import crawl_drift
 from datapipe_assets.assets.duplicate_clusters import duplicate_clusters
 from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.assets.language_tagged import language_tagged
@@ -29,14 +30,18 @@ _FROM_CLUSTERS = {"duplicate_clusters": ["survivor", "split_key", "cluster_size"
     group="deduplicate",
     grain=Grain.SHARD,
     version=1,
-    inputs=[extracted, language_tagged, rule_filtered, signatures, duplicate_clusters],
+    inputs=[extracted, language_tagged, rule_filtered, signatures, duplicate_clusters, crawl_drift],
     settings=lambda recipe: (
         recipe.dedup.mode == "soft",
         recipe.dedup.model_dump(include={"enabled", "repeated_lines", "min_characters_left"}),
     ),
     columns={
         "duplicate_of": Column(pl.String, "The id of the survivor that it resembles.", _FROM_CLUSTERS),
-        **{name: Column(each.dtype, each.description, _FROM_CLUSTERS) for name, each in CLUSTER_COLUMNS.items() if name in ("cluster_size", "split_key")},
+        **{
+            name: Column(each.dtype, each.description, _FROM_CLUSTERS)
+            for name, each in CLUSTER_COLUMNS.items()
+            if name in ("cluster_size", "split_key")
+        },
         "removed_lines": Column(pl.List(pl.UInt32), "Repeated and template lines, and those of C4.", _FROM_LINES),
         "removed_spans": Column(pl.List(pl.UInt32), "Starts and ends, in bytes, of repeated sentences.", _FROM_LINES),
     },
@@ -55,7 +60,11 @@ def deduplicated(work: Work) -> Tally:
         rows = _joined(rows, pl.concat(lines).group_by("row").agg(more_lines="number"))
         rows = _joined(rows, read_for_chunk(work, clusters, "members", chunk))
         no_spans = pl.lit([], pl.List(pl.UInt32))
-        rows = _joined(rows, sentence_spans(rows, runs)) if runs is not None and runs.height else rows.with_columns(removed_spans=no_spans)
+        rows = (
+            _joined(rows, sentence_spans(rows, runs))
+            if runs is not None and runs.height
+            else rows.with_columns(removed_spans=no_spans)
+        )
         rows = rows.with_columns(
             pl.col("removed_lines").list.set_union(pl.col("more_lines").fill_null([])).list.sort(),
             pl.col("removed_spans").fill_null([]),
@@ -67,7 +76,9 @@ def deduplicated(work: Work) -> Tally:
         cut = rows.filter(was_trimmed)
         too_short = cut["row"].filter(trimmed(cut).str.len_chars() < settings.min_characters_left)
         fate = pl.coalesce(
-            pl.col("method").replace_strict({} if settings.mode == "soft" else _FATES, default=None, return_dtype=pl.String),
+            pl.col("method").replace_strict(
+                {} if settings.mode == "soft" else _FATES, default=None, return_dtype=pl.String
+            ),
             pl.when(pl.col("row").is_in(too_short.to_list())).then(pl.lit("too_short_after_dedup")),
             pl.lit(KEPT),
         )

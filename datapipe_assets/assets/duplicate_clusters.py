@@ -27,7 +27,9 @@ from partitions.partition import Grain
     grain=Grain.CRAWL,
     version=1,
     inputs=[extracted, rule_filtered, signatures, duplicate_pairs],
-    settings=lambda recipe: recipe.dedup.model_dump(include={"enabled", "exact", "minhash", "simhash", "semantic", "templates"}),
+    settings=lambda recipe: recipe.dedup.model_dump(
+        include={"enabled", "exact", "minhash", "simhash", "semantic", "templates"}
+    ),
     gates=CLUSTER_GATES,
     histograms=[CLUSTER_SIZES],
     columns=CLUSTER_COLUMNS,
@@ -53,7 +55,9 @@ def duplicate_clusters(work: Work) -> Tally:
     duplicates = members["document"][members["method"] != 0]
     for level in levels_of(settings, work.kind):
         files = (file for bucket in buckets for name, file in bucket.files.items() if name.startswith(level))
-        passages = to_remove((np.frombuffer(work.read_bytes(file), PASSAGE) for file in files), duplicates, level, settings)
+        passages = to_remove(
+            (np.frombuffer(work.read_bytes(file), PASSAGE) for file in files), duplicates, level, settings
+        )
         write_by_shard(work, level, chunks, partial(_passage_table, passages))
     return add_up([describe_clusters(work, members), audit(work, members, chunks), {"documents": {"in": count}}])
 

@@ -3,13 +3,13 @@ from functools import partial
 
 import polars as pl
 
+from datapipe_assets.assets.crawl_manifest import crawl_manifest
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.gates import rate_gate
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import KEPT, Tally, add_up, count_of, count_values
 from datapipe_assets.commit.work import Work
-from datapipe_assets.assets.crawl_manifest import crawl_manifest
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.stages.ingest import as_chunks, extract_records
@@ -48,6 +48,12 @@ def _list_checksums(recipe: Recipe) -> tuple[str, ...]:
     return tuple(locate(file).sha256 for file in (*recipe.urls.block_files, *recipe.urls.allow_files))
 
 
+def screen_of(plan: Plan) -> Screen:
+    targets = [target for takedown in plan.takedowns for target in takedown.targets]
+    marks = [mark for each in plan.takedowns for gone in each.documents for mark in (gone.id, gone.text_mark) if mark]
+    return make_screen(plan.recipe.urls, _list_checksums(plan.recipe), targets, marks)
+
+
 def _screening(plan: Plan) -> object:
     return plan.recipe.urls, _list_checksums(plan.recipe), [takedown.path for takedown in plan.takedowns]
 
@@ -83,10 +89,7 @@ def _own_input(plan: Plan, partition: Partition) -> object:
 )
 def extracted(work: Work) -> Tally:
     """The main text of each page, row or file, and the fate of every other record."""
-    takedowns, recipe = work.plan.takedowns, work.recipe
-    targets = [target for takedown in takedowns for target in takedown.targets]
-    marks = [mark for each in takedowns for gone in each.documents for mark in (gone.id, gone.text_mark) if mark]
-    screen = make_screen(recipe.urls, _list_checksums(recipe), targets, marks)
+    screen, recipe = screen_of(work.plan), work.recipe
     tallies, faults = [], []
     for part in work.crawl.parts_of(work.shard, recipe.input.exclude):
         family = (part.identity, work.crawl.fields, work.kind == "code", _reading(recipe))

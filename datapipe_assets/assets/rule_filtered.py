@@ -7,7 +7,7 @@ from datapipe_assets.assets.language_tagged import language_tagged
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import retention_gate
 from datapipe_assets.commit.histogram import Histogram
-from datapipe_assets.commit.stage import Column, stage
+from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
 from datapipe_assets.recipe.rule_table import RULES, SIGNALS
@@ -27,6 +27,11 @@ _MIN_WORDS = next(rule for rule in RULES if rule.key == "min_words")
     settings=lambda recipe: (recipe.rules, [(rule.key, rule.bounds) for rule in RULES]),
     gates=[retention_gate("min_rule_retention")],
     histograms=[Histogram("words", 10, 100_000, lambda recipe: recipe.rules.bound(_MIN_WORDS, "web", "en"), log=True)],
+    thresholds=Thresholds(
+        r"rules\.(?!remove_lines)",
+        lambda recipe, kind, language: {rule.key: recipe.rules.bound(rule, kind, language) for rule in RULES},
+        lambda signals, recipe, kind: rule_fates(signals, recipe.rules, kind),
+    ),
     columns={
         "removed_lines": Column(pl.List(pl.UInt32), "The lines that C4's line filter takes out.", _FROM_TEXT),
         **{name: Column(pl.Float64, rule.description, _FROM_TEXT) for name, rule in SIGNALS.items()},

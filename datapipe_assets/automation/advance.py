@@ -7,6 +7,7 @@ from itertools import islice
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from datapipe_assets.automation.inquiries import purge_job
 from datapipe_assets.automation.orders import Order, close_order, standing_order
 from datapipe_assets.automation.phases import PHASES, Phase
 from datapipe_assets.commit.crawls import crawl_stamps
@@ -21,7 +22,7 @@ _IN_FLIGHT = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "S
 
 
 @dg.sensor(
-    jobs=[phase.job for phase in PHASES],
+    jobs=[*(phase.job for phase in PHASES), purge_job],
     minimum_interval_seconds=3,
     default_status=dg.DefaultSensorStatus.RUNNING,
     required_resource_keys=PLAN_RESOURCES,
@@ -42,6 +43,8 @@ def advance(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipRea
     first = next(waiting, None)
     if first is None:
         close_order(plan.store, order)
+        if order.then_purge:
+            return dg.SensorResult([dg.RunRequest(run_key=f"{order.token}-purge", job_name=purge_job.name)])
         return dg.SkipReason("Everything is up to date, or held by a failure.")
     idle = (
         (phase, partition)
@@ -64,7 +67,8 @@ def _waiting(plan: Plan, order: Order, finished: set[str]) -> Iterator[tuple[Pha
     for crawl in (name for name in plan.crawls if marks.get(name) not in finished):
         own = [each for phase in PHASES if phase.grain.per_crawl for each in _to_do(plan, phase, [crawl])]
         any_waiting |= bool(own)
-        finished |= set() if own or crawl not in marks else {marks[crawl]}
+        # A crawl is judged against earlier ones, so it is not finished before they are.
+        finished |= set() if any_waiting or crawl not in marks else {marks[crawl]}
         yield from own
     for phase in PHASES if not any_waiting else ():
         yield from () if phase.grain.per_crawl else _to_do(plan, phase, [])

@@ -7,6 +7,7 @@ from datapipe_assets.automation.ablate import ablate_job
 from datapipe_assets.automation.advance import advance
 from datapipe_assets.automation.backfill import backfill_job, backfill_schedule
 from datapipe_assets.automation.failures import report_failure
+from datapipe_assets.automation.inquiries import explain_job, preview_job, purge_job, takedown_job
 from datapipe_assets.automation.landing import new_dumps, new_snapshots
 from datapipe_assets.automation.phases import PHASES
 from datapipe_assets.graph.asset import SOURCES, as_asset
@@ -24,7 +25,15 @@ def build_definitions(home: Home) -> dg.Definitions:
     recipe = home.recipe_if_valid() or Recipe()
     return dg.Definitions(
         assets=[*SOURCES, *(as_asset(stage, home.layout, recipe) for stage in PIPELINE)],
-        jobs=[*(phase.job for phase in PHASES), backfill_job, ablate_job],
+        jobs=[
+            *(phase.job for phase in PHASES),
+            backfill_job,
+            explain_job,
+            preview_job,
+            takedown_job,
+            purge_job,
+            ablate_job,
+        ],
         sensors=[new_dumps, new_snapshots, advance, report_failure],
         schedules=[backfill_schedule(recipe.automation)],
         resources=resources_of(home),

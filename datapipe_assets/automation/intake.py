@@ -1,10 +1,10 @@
 """Enters inputs in the home's register of crawls. Nothing that the home already holds is lost by it."""
 
 from collections.abc import Callable, Sequence
-from itertools import count
 from pathlib import Path
 
 from datapipe_assets.commit.crawls import Crawl, crawl_names, load_crawl, save_crawl
+from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.demo.crawl import write_demo_crawl
 from datapipe_assets.errors import DatapipeError
@@ -20,8 +20,8 @@ def register_all(plan: Plan, sources: Sequence[Source], say: Say) -> None:
     """Lists every source before it enters any, so that a mistyped one changes nothing."""
     if not sources and not crawl_names(plan.store):
         raise DatapipeError("Nothing to run. Name an input, or declare `[[sources]]` in the recipe.")
-    endpoint, shards = plan.recipe.input.common_crawl, plan.layout.shards
-    for source, found in [(source, found) for source in sources for found in discover(source, endpoint, shards)]:
+    endpoint = plan.recipe.input.common_crawl
+    for source, found in [(source, found) for source in sources for found in discover(source, endpoint)]:
         if found.skipped:
             say(f"{found.name}: not reading {_some(found.skipped)}, of no known format.")
         register(plan, source, found, say)
@@ -31,7 +31,7 @@ def register_demo(plan: Plan, folder: Path) -> None:
     if any(not plan.crawl(name).is_demo for name in plan.crawls):
         raise DatapipeError("This home holds real data. Give the demo a home of its own with --home.")
     if not plan.crawls or not folder.exists():
-        (found,) = discover(Source(path=str(write_demo_crawl(folder))), "", plan.layout.shards)
+        (found,) = discover(Source(path=str(write_demo_crawl(folder))), "")
         crawl = Crawl(name=found.name, location=found.location, is_demo=True)
         save_crawl(plan.store, crawl.with_parts(found.parts, plan.layout.shards))
 
@@ -50,8 +50,7 @@ def register(plan: Plan, source: Source, found: Found, say: Say = lambda message
 
 def _crawl_for(plan: Plan, source: Source, found: Found) -> Crawl:
     """The crawl that this input belongs to. Another folder that happens to bear the same name gets its own."""
-    for number in count(1):
-        name = found.name if number == 1 else f"{found.name}-{number}"
+    for name in (found.name, f"{found.name}-{digest(found.location)[:8]}"):
         if (crawl := load_crawl(plan.store, name)) is None:
             break
         is_meant = source.name or SNAPSHOT.fullmatch(name) or crawl.location == found.location

@@ -35,7 +35,9 @@ def new_dumps(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     settled = [file for file in files if file.modified <= settled_by]
     for entry, members in groupby(settled, key=lambda file: file.name.partition("/")[0]):
         own = list(members)
-        marks[entry] = xxhash.xxh3_64_hexdigest("\0".join(file.name + file.stamp for file in own).encode(errors="replace"))
+        marks[entry] = xxhash.xxh3_64_hexdigest(
+            "\0".join(file.name + file.stamp for file in own).encode(errors="replace")
+        )
         if seen.get(entry) != marks[entry]:
             try:
                 changed |= _take_in(plan, f"{landing}/{entry}", own)
@@ -66,7 +68,7 @@ def _take_in(plan: Plan, location: str, files: Sequence[InputFile]) -> bool:
     """A source that the recipe declares at this place lends its kind and fields."""
     source = next((each for each in plan.recipe.sources if absolute(each.path) == location), Source(path=location))
     named = [file._replace(name=file.name.partition("/")[2] or file.name) for file in files]
-    return sum(register(plan, source, found) for found in crawls_in(location, named, source, plan.layout.shards)) > 0
+    return sum(register(plan, source, found) for found in crawls_in(location, named, source)) > 0
 
 
 def _with_partitions(context: dg.SensorEvaluationContext, plan: Plan, summary: str, cursor: object) -> dg.SensorResult:

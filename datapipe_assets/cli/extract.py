@@ -25,10 +25,7 @@ def run(args: argparse.Namespace) -> None:
     model = load_extractor(settings.model)
     sources = [Source(path=location) for location in args.inputs]
     parts = [
-        (each, part)
-        for each in sources
-        for found in discover(each, recipe.input.common_crawl, 1)
-        for part in found.parts
+        (each, part) for each in sources for found in discover(each, recipe.input.common_crawl) for part in found.parts
     ]
     for source, part in parts:
         for record, engine in extract_records(read_part(part, source, recipe.input.respect_opt_out), settings, model):

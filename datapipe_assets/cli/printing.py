@@ -1,9 +1,11 @@
 """Terminal output. Text from a crawl is shown as text: no markup is read, and no control character gets through."""
 
+import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
 
+import polars as pl
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -19,6 +21,13 @@ def plain(value: object) -> str:
 
 def say(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
+
+
+def print_json_lines(table: pl.DataFrame) -> None:
+    # Written by Python, so that a closed pipe is a BrokenPipeError.
+    lines = io.BytesIO()
+    table.write_ndjson(lines)
+    sys.stdout.buffer.write(lines.getbuffer())
 
 
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from datapipe_assets.cli.options import add_home, open_plan
+from datapipe_assets.cli.options import add_home, add_json, open_plan
 
 if TYPE_CHECKING:
     from datapipe_assets.commit.plan import Plan
@@ -12,7 +12,7 @@ _MOST_REASONS = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="write one JSON object, with every reason and gate")
+    add_json(parser)
     add_home(parser)
 
 

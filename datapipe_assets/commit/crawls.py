@@ -12,6 +12,7 @@ from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.sources import Fields
 from datapipe_assets.stages.read.part import Part
 from partitions.assignment import assign_shards
+from resources.input_files import shown
 from resources.object_store import ObjectStore, Stamp
 
 
@@ -38,6 +39,15 @@ class Crawl(BaseModel, frozen=True):
         gone = {name for part in parts for name in self._excluded_from(part, exclude)}
         rest = ((part, tuple(name for name in part.members if name not in gone)) for part in parts)
         return [part.model_copy(update={"members": members}) for part, members in rest if part.file not in gone]
+
+    def location_of(self, file: str) -> str:
+        """Where the input lies that a record's `file` names."""
+        for part in self.parts:
+            if f"{file}/".startswith(f"{part.file}/"):
+                return shown(part.location) + file.removeprefix(part.file)
+            if file in part.members:
+                return shown(f"{part.location}/{file}")
+        return file
 
     def excluded(self, exclude: Sequence[str]) -> list[str]:
         """The files that the recipe leaves out."""

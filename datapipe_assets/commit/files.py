@@ -43,6 +43,13 @@ class Files:
     def read(self, file: StoredFile, columns: Sequence[str] | None = None) -> pl.DataFrame:
         return pl.read_parquet(self.read_bytes(file), columns=None if columns is None else list(columns))
 
+    def scan(self, file: StoredFile) -> pl.LazyFrame:
+        """For looking things up: fetches only the columns that a query needs, and so cannot check the file."""
+        address, options = self.store.address(file.path), self.store.client_options()
+        return pl.scan_parquet(
+            address, glob=False, hive_partitioning=False, storage_options=options, credential_provider=None
+        )
+
     def read_bytes(self, file: StoredFile) -> bytes:
         return b"".join(self.stream(file))
 

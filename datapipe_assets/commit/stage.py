@@ -12,6 +12,7 @@ import polars as pl
 from datapipe_assets.commit.gates import COUNTS_ADD_UP, Gate
 from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.tally import Tally
+from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.recipe import Recipe
 from partitions.partition import Grain, Partition
 from resources.model import ModelResource
@@ -36,6 +37,18 @@ DOCUMENT_COLUMNS = {
 }
 
 
+@dataclass(frozen=True)
+class Thresholds:
+    """How a stage's stored signals decide, which lets `explain` and `preview` answer without running it."""
+
+    keys: str
+    """A pattern for the recipe keys that bear on the verdict and not on the signals."""
+    bounds: Callable[[Recipe, Kind, str | None], Mapping[str, float | None]]
+    """For a kind and language: `min_COLUMN` and `max_COLUMN`, or None where there is no bound."""
+    fates: Callable[[pl.DataFrame, Recipe, Kind], pl.Series]
+    """From the stage's table, with `language` and `license` beside it."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Stage:
     compute: Callable[[Work], Tally]
@@ -51,6 +64,7 @@ class Stage:
     """The models and other files that it reads: checksummed, and loaded before any work so that they fail early."""
     gates: Sequence[Gate] = ()
     histograms: Sequence[Histogram] = ()
+    thresholds: Thresholds | None = None
     per_document: bool = False
     """It writes a table of fates for each chunk. Every shard stage does."""
     identity: Callable[[Plan, Partition], object] | None = None

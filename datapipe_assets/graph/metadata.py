@@ -56,7 +56,7 @@ def _shown(note: Any) -> dg.MetadataValue | None:
     if isinstance(note, list) and all(isinstance(row, dict) for row in note):
         return _table(note)
     if isinstance(note, str):
-        return dg.MetadataValue.text(note)
+        return dg.MetadataValue.url(note) if note.startswith("file://") else dg.MetadataValue.text(note)
     return dg.MetadataValue.json(note if isinstance(note, list | dict) else [note])
 
 

@@ -21,7 +21,9 @@ from datapipe_assets.stages.dedup.signatures import shingles_of
 _PAIRS, _PROBES, _LARGEST, _MARGIN = 60, 100, 10, 0.15
 
 
-def _share_gate(name: str, what: str, part: tuple[str, str | None], whole: tuple[str, str], **options: str | int) -> Gate:
+def _share_gate(
+    name: str, what: str, part: tuple[str, str | None], whole: tuple[str, str], **options: str | int
+) -> Gate:
     def rates(tally: Tally) -> dict[str, tuple[float, float]]:
         return {what: (count_of(tally, *part), count_of(tally, *whole))}
 
@@ -99,7 +101,9 @@ def audit(work: Work, members: np.ndarray, chunks: dict[int, Chunk]) -> Tally:
     false_merges = 0
     if len(matches):
         documents = np.unique(np.concatenate([matches["document"], matches["survivor"]]))
-        shingles = shingles_of(_rows_at(documents, chunks, {extracted: ["text"], rule_filtered: ["removed_lines"]}), work.kind)
+        shingles = shingles_of(
+            _rows_at(documents, chunks, {extracted: ["text"], rule_filtered: ["removed_lines"]}), work.kind
+        )
         pairs = zip(*(np.searchsorted(documents, matches[side]) for side in ("document", "survivor")), strict=True)
         false_merges = sum(true_jaccard(shingles, *pair) < settings.minhash.threshold - _MARGIN for pair in pairs)
 
@@ -121,4 +125,6 @@ def audit(work: Work, members: np.ndarray, chunks: dict[int, Chunk]) -> Tally:
 
 def _rows_at(documents: np.ndarray, chunks: dict[int, Chunk], columns: dict[Stage, Sequence[str]]) -> pl.DataFrame:
     wanted = ((chunks[address], row_of(documents[within(documents, address)])) for address in sorted(chunks))
-    return pl.concat(chunk.rows(columns).filter(pl.col("row").is_in(rows.tolist())) for chunk, rows in wanted if len(rows))
+    return pl.concat(
+        chunk.rows(columns).filter(pl.col("row").is_in(rows.tolist())) for chunk, rows in wanted if len(rows)
+    )

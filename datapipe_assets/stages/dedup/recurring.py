@@ -47,7 +47,9 @@ def numbered(signatures: pl.DataFrame, column: str) -> pl.DataFrame:
     """A row for each hashed passage, with its `key` and `number`."""
     lists = [column, "line_words"] if column == "line_hashes" else [column]
     flat = signatures.select(pl.exclude(pl.List(pl.UInt64), pl.List(pl.UInt8), pl.List(pl.Int8), pl.Array), *lists)
-    exploded = flat.with_columns(number=pl.int_ranges(pl.col(column).list.len(), dtype=pl.UInt32)).explode(*lists, "number")
+    exploded = flat.with_columns(number=pl.int_ranges(pl.col(column).list.len(), dtype=pl.UInt32)).explode(
+        *lists, "number"
+    )
     return exploded.rename({column: "key"}).filter(pl.col("key") != 0)
 
 
@@ -64,7 +66,9 @@ def to_remove(batches: Iterator[np.ndarray], duplicates: np.ndarray, level: Leve
     """`document` and `number` of each passage to take out. Duplicates do not count, or copies would empty each other."""
     found = [pl.DataFrame(schema={"document": pl.UInt64, "number": pl.UInt32})]
     for batch in batches:
-        is_duplicate = np.searchsorted(duplicates, batch["document"], "right") > np.searchsorted(duplicates, batch["document"])
+        is_duplicate = np.searchsorted(duplicates, batch["document"], "right") > np.searchsorted(
+            duplicates, batch["document"]
+        )
         passages = pl.DataFrame(batch).with_columns(counts=~is_duplicate)
         if level == "templates":
             pages = pl.col("document").filter("counts").n_unique().over("key")

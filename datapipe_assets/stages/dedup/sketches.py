@@ -31,7 +31,9 @@ def _sketch(
     minhashes, simhashes = np.empty((len(exact), PERMUTATIONS), np.uint32), np.zeros(len(exact), np.uint64)
     lowest, votes, bits = np.empty(PERMUTATIONS, np.uint32), np.empty(64, np.uint32), np.arange(32, dtype=np.uint32)
     for text in range(len(exact)):
-        own = shingles[offsets[text] : offsets[text + 1]] if offsets[text] < offsets[text + 1] else exact[text : text + 1]
+        own = (
+            shingles[offsets[text] : offsets[text + 1]] if offsets[text] < offsets[text + 1] else exact[text : text + 1]
+        )
         lowest[:], votes[:] = 0xFFFFFFFF, 0
         for shingle in own:
             low, high = np.uint32(shingle), np.uint32(shingle >> np.uint64(32))

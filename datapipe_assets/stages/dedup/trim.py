@@ -47,4 +47,6 @@ def trimmed(documents: pl.DataFrame) -> pl.Series:
 
 def _without_spans(text: str, bounds: list[int]) -> str:
     data = text.encode()
-    return b"".join(data[start:end] for start, end in zip([0, *bounds[1::2]], [*bounds[::2], None], strict=True)).decode()
+    return b"".join(
+        data[start:end] for start, end in zip([0, *bounds[1::2]], [*bounds[::2], None], strict=True)
+    ).decode()

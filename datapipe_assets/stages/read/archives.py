@@ -25,7 +25,7 @@ logging.getLogger("warcio").setLevel(logging.ERROR)
 
 def read_archive(part: Part, respect_opt_out: bool) -> Iterator[Record]:
     with open_input(part.location) as stored:
-        yield from _records(stored, part.file, shown(part.location), part, respect_opt_out)
+        yield from _records(stored, part.file, shown(part.location), respect_opt_out)
 
 
 def read_wacz(part: Part, respect_opt_out: bool) -> Iterator[Record]:
@@ -34,13 +34,13 @@ def read_wacz(part: Part, respect_opt_out: bool) -> Iterator[Record]:
             for name in sorted(name for name in package.namelist() if format_of(name) == "warc"):
                 with package.open(name) as member:
                     label = f"{shown(part.location)}/{name}"
-                    yield from _records(member, f"{part.file}/{name}", label, part, respect_opt_out)
+                    yield from _records(member, f"{part.file}/{name}", label, respect_opt_out)
     except zipfile.BadZipFile as error:
         raise DatapipeError(f"{shown(part.location)} cannot be read as WACZ: {error}.") from None
 
 
-def _records(stored: IO[bytes], file: str, label: str, part: Part, respect_opt_out: bool) -> Iterator[Record]:
-    stream, offset, pages, format = Unpacked(stored), 0, 0, None
+def _records(stored: IO[bytes], file: str, label: str, respect_opt_out: bool) -> Iterator[Record]:
+    stream, offset, format = Unpacked(stored), 0, None
     while True:
         start = None
         try:
@@ -61,12 +61,10 @@ def _records(stored: IO[bytes], file: str, label: str, part: Part, respect_opt_o
                 raise DatapipeError(f"{label} is not a WARC, ARC or WET file: at offset {offset}, {damage}.") from None
         else:
             format = entry.format
-            pages += entry.rec_type in PAGE_TYPES
-            if entry.rec_type in PAGE_TYPES and pages % part.pieces == part.piece:
+            if entry.rec_type in PAGE_TYPES:
                 yield record_of(entry, block, file, offset, respect_opt_out)
             continue
-        if part.piece == 0:
-            yield Record(id_from(file, str(offset)), file, offset, fate=DAMAGED_RECORD, problem=problem)
+        yield Record(id_from(file, str(offset)), file, offset, fate=DAMAGED_RECORD, problem=problem)
 
 
 def _resume(

@@ -14,12 +14,12 @@ from datapipe_assets.recipe.sources import Source
 from datapipe_assets.stages.read.formats import KNOWN_ENDINGS, Format, ending_of, format_of, stem_of
 from datapipe_assets.stages.read.licenses import nearest_license_files
 from datapipe_assets.stages.read.part import Part
-from resources.input_files import InputFile, absolute, base_name, is_remote, list_inputs, open_input, shown
+from resources.input_files import InputFile, absolute, base_name, list_inputs, open_input, shown
 
 SNAPSHOT = re.compile(r"CC-MAIN-\d{4}-\d\d")
 _IN_SNAPSHOT = re.compile(rf"(?:^|/)({SNAPSHOT.pattern})/(.+)")
 _NOT_PAGES = re.compile(r"(^|/)(robotstxt|crawldiagnostics)/")
-_PIECE_BYTES = 8 << 20
+_PIECE_BYTES = 4 << 20
 _MOST_PIECES = 16  # Each piece unpacks the whole file, and skips the others' records.
 _BUNDLE_FILES, _BUNDLE_BYTES = 500, 8 << 20
 
@@ -34,18 +34,18 @@ class Found(NamedTuple):
     """Files of no known format."""
 
 
-def discover(source: Source, common_crawl: str, shards: int) -> list[Found]:
+def discover(source: Source, common_crawl: str) -> list[Found]:
     if SNAPSHOT.fullmatch(source.path) and not Path(source.path).exists():
         return [_published_snapshot(source, common_crawl.rstrip("/"))]
     location = absolute(source.path)
-    found = crawls_in(location, list_inputs(location), source, shards)
+    found = crawls_in(location, list_inputs(location), source)
     if not found:
         hint = "For a tree of code, pass --kind code."
         raise DatapipeError(f"{shown(location)} has no file to read. Known endings: {KNOWN_ENDINGS}. {hint}")
     return found
 
 
-def crawls_in(location: str, files: Sequence[InputFile], source: Source, shards: int) -> list[Found]:
+def crawls_in(location: str, files: Sequence[InputFile], source: Source) -> list[Found]:
     """A crawl for each Common Crawl snapshot among the files, and one named after the location for the rest."""
     snapshots: dict[str, list[InputFile]] = {}
     others = []
@@ -56,10 +56,10 @@ def crawls_in(location: str, files: Sequence[InputFile], source: Source, shards:
             others.append(file)
         elif format_of(file.name) == "warc" and not _NOT_PAGES.search(file.name):
             snapshots.setdefault(inside[1], []).append(file._replace(name=inside[2]))
-    found = [_found(name, location, _without_wet(own), source, shards) for name, own in snapshots.items()]
+    found = [_found(name, location, _without_wet(own), source) for name, own in snapshots.items()]
     if snapshots:
         others = [file for file in others if format_of(file.name) in ("warc", "wacz")]
-    found.append(_found(source.name or stem_of(base_name(location)), location, others, source, shards))
+    found.append(_found(source.name or stem_of(base_name(location)), location, others, source))
     return [crawl for crawl in found if crawl.parts]
 
 
@@ -92,22 +92,22 @@ def _without_wet(files: list[InputFile]) -> list[InputFile]:
     return [file for file in files if ending_of(file.name) != ".wet"] or files
 
 
-def _found(name: str, location: str, files: Sequence[InputFile], source: Source, shards: int) -> Found:
+def _found(name: str, location: str, files: Sequence[InputFile], source: Source) -> Found:
     is_table = all(format_of(file.name) in ("jsonl", "csv", "parquet") for file in files)
     if source.kind == "code" and not is_table:
         parts = _bundles(location, files[: source.max_files], "code", nearest_license_files(f.name for f in files))
         return Found(crawl_name(name), location, parts, [])
     known = [(file, format) for file in files if (format := format_of(file.name))][: source.max_files]
     total = sum(file.size for file, _ in known)
-    parts = [part for file, format in known if format != "documents" for part in _pieces(file, format, total, shards)]
+    parts = [part for file, format in known if format != "documents" for part in _pieces(file, format, total)]
     parts += _bundles(location, [file for file, format in known if format == "documents"], "documents", {})
     return Found(crawl_name(name), location, parts, [file.name for file in files if not format_of(file.name)])
 
 
-def _pieces(file: InputFile, format: Format, total: int, shards: int) -> Iterable[Part]:
-    """A file that outweighs a shard's share of its crawl is dealt out over several."""
-    pieces = min(round(shards * file.size / max(total, 1)), file.size // _PIECE_BYTES, _MOST_PIECES)
-    if pieces < 2 or (is_remote(file.location) and format in ("warc", "wacz")):
+def _pieces(file: InputFile, format: Format, total: int) -> Iterable[Part]:
+    """A table that is much of its crawl is dealt out over several shards. How many there are has no part in it."""
+    pieces = max(min(round(_MOST_PIECES * file.size / max(total, 1)), file.size // _PIECE_BYTES), 1)
+    if format in ("warc", "wacz"):  # Unpacking is too large a share of a page's cost to repeat.
         pieces = 1
     for piece in range(pieces):
         name = f"{file.name}#{piece}" if pieces > 1 else file.name

@@ -1,0 +1,1 @@
+"""The dataset's report page and its card."""
