@@ -11,6 +11,7 @@ _UPDATES = 400_000
 def train_language(texts: pl.Series, languages: pl.Series, path: Path) -> FastText:
     """Words and their character 1- to 3-grams. Not quantized, which would make it three times slower."""
     epochs = min(max(_UPDATES // len(texts), 5), 100)
+    rare = min(1 + len(texts) // 500, 24)
     return train_fasttext(
-        texts, languages, path, dim=16, minn=1, maxn=3, bucket=36_000, minCount=24, epoch=epochs, lr=0.4
+        texts, languages, path, dim=16, minn=1, maxn=3, bucket=36_000, minCount=rare, epoch=epochs, lr=0.4
     )

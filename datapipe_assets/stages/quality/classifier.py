@@ -21,7 +21,8 @@ def train_classifier(texts: pl.Series, is_good: np.ndarray, path: Path) -> FastT
     labels = pl.Series(np.where(is_good, POSITIVE, NEGATIVE))
     epochs = min(max(100_000 // len(texts), 8), 200)
     texts = _spaced(excerpts(texts, EXCERPT_BYTES))
-    return train_fasttext(texts, labels, path, dim=4, wordNgrams=2, bucket=30_000, minCount=6, epoch=epochs, lr=0.5)
+    rare = min(1 + len(texts) // 500, 6)
+    return train_fasttext(texts, labels, path, dim=4, wordNgrams=2, bucket=30_000, minCount=rare, epoch=epochs, lr=0.5)
 
 
 def _spaced(texts: pl.Series) -> pl.Series:

@@ -26,12 +26,12 @@ _FOREIGN_AFTER = (
 )
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ſΆ-Ϋ"
 _LETTERS = "[A-Za-zÀ-ÖØ-öø-ſΆ-ώ'’-]{0,24}+"
-_NOT_A_NAME = r"(?!(?:The|A|An|In|On|At|To|Of|For|And|By|From|With|Best|Wall|Sesame|Supreme|Hard|Google|AM|PM)\b)"
+_NOT_A_NAME = r"(?!(?:The|A|An|In|On|At|To|Of|For|And|By|From|With|Best|Wall|Sesame|Jump|Supreme|Hard|Google|AM|PM)\b)"
 _NAME = rf"(?:{_NOT_A_NAME}[{_CAPITAL}]{_LETTERS}(?:(?<!\w{{3}})\.)?|\d{{1,3}}(?:st|nd|rd|th))"
 _NAMES = rf"{_NAME}(?: (?:(?:de|del|della|dei|des|di|do|dos|da|du|la|le|van|von) ){{0,2}}{_NAME}){{0,3}}"
 _JOINER = r"(?:(?:de|del|della|dei|des|di|do|dos|da|du|la|le) ){0,2}(?:[dl]['’])?"
 _NUMBER = r"\d{1,5}(?:[-/]\d{1,4})?[A-Za-z]?(?!\w)"
-_FLAT_WORD = r"(?:[Aa]pt|APT|[Aa]partment|[Ss]uite|SUITE|Ste|STE|Unit|UNIT|Flat|Room|Floor|Bldg|Building)"
+_FLAT_WORD = r"(?:[Aa]pt|APT|[Aa]partment|[Ss]uite|SUITE|Ste|STE|Unit|UNIT|Flat|Room|Rm|Floor|Bldg|Building)"
 _FLAT = rf"(?:{_FLAT_WORD}\.? ?#? ?(?:[A-Z]-?)?\d{{1,5}}[A-Za-z]?|{_FLAT_WORD}\.? [A-Z]|#\d{{1,5}}|\d+\w\w Floor)\b"
 _BREAK = r"(?:[ ,]{0,3}\n[ ,>\n]{0,6}+|,? {1,2}+)"
 _START = rf"(?<![\w$£€#/:+-])(?<!\d[.,])(?:{_FLAT},? (?=\d))?(?:\d{{1,5}} (?=\d+ |P\.?O))?"
@@ -49,8 +49,9 @@ _ADDRESS = re.compile(
 )
 _FLATS = re.compile(rf"(?:(?: {_NAME}){{1,2}}?)??(?:\.?{_BREAK}{_FLAT}){{1,3}}")
 _POSTCODE = r"(?:\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|(?<=[A-Z]{2} )\d{4})(?![\w-])"
+_PLACE = rf"(?:[a-z]{{2,4}}\s{{1,2}})?\(?[{_CAPITAL}]{_LETTERS}\)?(?:(?<!\w{{3}})\.(?:[A-Z]\.)?)?|(?<=, )(?:\d\d|[a-z]{{2,3}})(?=\n)"
 _TOWN = re.compile(
-    rf"\.?(?:{_BREAK}(?:[a-z]{{2,4}} )?[{_CAPITAL}]{_LETTERS}(?:(?<!\w{{3}})\.(?:[A-Z]\.)?)?){{1,7}}{_BREAK}{_POSTCODE}"
+    rf"\.?(?:{_BREAK}(?:{_PLACE})){{1,8}}{_BREAK}{_POSTCODE}"
     rf"|\.?,\s\d{{4,5}} [{_CAPITAL}]{_LETTERS}|\n\d{{5}} [{_CAPITAL}]{_LETTERS}|\s(?i:[adf]po a[aep]) \d{{5}}"
 )
 _ADDRESS_LABEL = re.compile(
@@ -84,7 +85,9 @@ def _is_address(text: str, match: re.Match[str], *, has_flat: bool, has_town: bo
     is_labelled = bool(_ADDRESS_LABEL.search(context))
     if match["bare"]:
         is_date = re.search(r"\b(?:19|20)\d\d\b", match[0]) and not (has_flat and has_town)
-        return not is_date and (is_labelled or (has_flat and (has_town or match[0][0].isdigit())))
+        is_between_numbers = match[0][0].isdigit() and match[0][-1].isdigit()
+        is_shaped = (has_flat and (has_town or match[0][0].isdigit())) or (has_town and is_between_numbers)
+        return not is_date and (is_labelled or is_shaped)
     if is_labelled or has_flat or has_town:
         return True
     is_placed = bool(_PLACE_WORD.search(context))
@@ -92,7 +95,7 @@ def _is_address(text: str, match: re.Match[str], *, has_flat: bool, has_town: bo
     if match["small"]:
         return context.endswith(" at ") and not re.search(r"mile|minute|hour|foot|feet|lane |way |per |the ", match[0])
     if match["foreign"]:
-        return not match[0].startswith(("Via", "Plaza")) or is_placed or is_before_town
+        return not match[0].startswith(("Via", "Plaza", "Strada", "Bundes", "Landes")) or is_placed or is_before_town
     is_year = re.fullmatch(r"(?:1[6-9]|20)\d\d(?:s|[-/]\d+)?", match["number"])
     # `St` before a name is a saint, and a street before a noun describes it: `3 Main Street Shops`.
     runs_on = re.compile(r"\.? [A-Z][a-z]" if match["street"] == "St" else " [A-Z][a-z]").match(text, match.end())
@@ -112,4 +115,5 @@ DETECTORS = [
         r"|(?:[Aa]ddress(?: is| to|:)|(?:live[sd]?|resides?|located) (?:at|on))[:\s]+(?:[A-ZÀ-Þ][^ \n]* ){0,3}[0-9]",
         _confirm,
     ),
+    Detector(r"[0-9]{3} [A-ZÀ-Þ][^0-9\n]{2,30} [0-9]{1,4}\n", _confirm),
 ]

@@ -10,7 +10,7 @@ _V4 = re.compile(r"(?<![A-Za-z0-9_])(?<![A-Za-z0-9]\.)(?:[0-9]{1,3}\.){3}[0-9]{1
 _V6 = re.compile(r"(?<![A-Za-z0-9])[23][0-9a-f]{3}(?::{1,2}[0-9a-f]{1,4}){2,7}(?![A-Za-z0-9]|:[0-9a-f])", re.I)
 _NETWORK = re.compile(
     r"(?<!\[)\b(?:ip(?:v4)?s?|dns|ping|ssh|host|nameserver|inet|gateway|proxy|address|addr)\b|_ip\b|://\Z|@\Z"
-    r"|\bserver(?: at| is|:)|服务器|伺服器|地址|主机|网关",
+    r"|\bserver(?: at| is|: ?\Z)|服务器|伺服器|地址|主机|网关",
     re.I | re.A,
 )
 _VERSION = re.compile(

@@ -9,14 +9,14 @@ Label = Literal["phone", "card", "ssn", "id", "other"]
 
 _WORDS = {
     "phone": r"(?:tele|cell|smart)?phones?|tel|tlf|tele?fono?|t[eé]l[eé]phone|t[eé]l|(?:tele)?fax|mobile?|mob|cell|ph"
-    r"|whatsapp|wechat|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?|call(?:ing|s)?|answering"
-    r"|(?:reach|ring|text|contact|message)(?:ed|s)?(?= (?:me|us|him|her|them|at|on|to)\b|:| [0-9(])"
+    r"|whatsapp|wechat|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?|call(?:ing|s(?= (?:to|at|on|from)\b))?|answering"
+    r"|(?:reach|ring|text|contact|message)(?:ed|s)?(?= (?:me|us|him|her|them|at|on|to)\b|:| \(?[0-9])"
     r"|(?:my|his|her|our|contact) number|(?:desk|office|home|work|direct|[tmpf])(?=:)",
     "card": r"cards?|cc|visa|mastercard|amex|maestro|unionpay|credit|debit",
     "ssn": r"ssns?|ss(?= ?#)|social security|itin|taxpayer",
     "id": r"(?:resident|national|citizen|identity|chinese) (?:id|identity|card)(?: card)?|id card",
     "other": r"isbn(?:-?1[03])?|issn|doi|pmid|oclc|ean|upc|gtin|asin|sku|imei|serial|part|model|item|order|invoice"
-    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|uid|pp|cas|code|zip",
+    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|[a-z]{0,12}uid|log|pp|cas|code|zip",
 }
 _CHINESE = {
     "phone": r"电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|专线|專線|致电|致電|来电|拨打|撥打|联系|聯繫|聯絡|总机|微信|客服",
@@ -37,7 +37,7 @@ _UNIT = re.compile(
     r"|(?:bytes?|bits?|[kmg]b|ms|ns|km|kg|hz|usd|eur|euros?|dollars|people|times|years|seconds|views|users)\b)",
     re.I | re.A,
 )
-_OPERATOR_BEFORE = re.compile(r"(?:[$€£¥￥^*%<>\[{]|[=+] |=|\breturn |[0-9] [-/x×] |[a-z_]\() ?\Z")
+_OPERATOR_BEFORE = re.compile(r"(?:[$€£¥￥^*%<>\[{]|[=+] \(?|=|\breturn |[0-9] [-/x×] |[a-z_]\() ?\Z")
 _HAN = re.compile("[一-鿿]")
 
 

@@ -23,7 +23,7 @@ _TOKENS = {
     r"hooks\.slack\.com/services/": r"[A-Za-z0-9/]{20,80}",
 }
 _TOKEN = re.compile("(?<![A-Za-z0-9])(?:" + "|".join(f"(?:{start})({rest})" for start, rest in _TOKENS.items()) + ")")
-_PASSWORD_IN_URL = re.compile(r"://[^\s/:@\[]{0,64}:([^\s/@\[\]<>{}$]{3,128})@")
+_PASSWORD_IN_URL = re.compile(r"://[^\s/:@\[]{0,64}:(?!pass(?:word)?@)([^\s/@\[\]<>{}$]{3,128})@")
 _ASSIGNED_NAME = re.compile(
     r"(?:(?:api|access|secret|private|auth|app|account|client|license|subscription)[ _\-]?key|[?&]key|secret|token"
     r"|(?P<password>passw(?:or)?d|pwd|密码|密碼|口令)|密钥|密鑰|令牌|Bearer|Authorization: Basic)[\"']?"
