@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -22,6 +24,22 @@ WEIGHTED = """mixture.groups = [
     {name = "web", kinds = ["web"], weight = 0.3},
     {name = "wiki", sources = ["wiki"], languages = ["zh"], weight = 0.7},
 ]
+"""
+READ_TFRECORD = """
+import json, sys
+from tfrecord.example_pb2 import Example
+from tfrecord.reader import tfrecord_iterator
+from tfrecord.writer import TFRecordWriter
+
+for file in sys.argv[1:]:
+    records = [bytes(record) for record in tfrecord_iterator(file)]
+    # The reader skips checksums, so they are compared with its writer's.
+    parts = [part for record in records for part in (len(record).to_bytes(8, "little"), record)]
+    assert open(file, "rb").read() == b"".join(part + TFRecordWriter.masked_crc(part) for part in parts)
+    for record in records:
+        found = {entry.key: entry.value for entry in Example.FromString(record).features.feature}
+        strings = [found[name].bytes_list.value[0].decode() for name in ("id", "text")]
+        print(json.dumps([*strings, list(found["input_ids"].int64_list.value)]))
 """
 
 
@@ -118,8 +136,6 @@ def test_tokens_lead_to_their_document_and_back(corpus):
 
 def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path, monkeypatch):
     import datasets
-    from tfrecord.reader import tfrecord_loader
-    from tfrecord.writer import TFRecordWriter
 
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     folder = build(
@@ -131,14 +147,10 @@ def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path, mon
         loaded = datasets.load_dataset(str(folder / form), cache_dir=str(tmp_path / "cache"))["train"]
         assert [(row["id"], row["text"]) for row in loaded] == expected
     files = sorted((folder / "tfrecord").glob("train-*"))
-    examples = [example for file in files for example in tfrecord_loader(str(file), None)]
-    assert [(bytes(each["id"]).decode(), bytes(each["text"]).decode()) for each in examples] == expected
-    assert [each["input_ids"].tolist() for each in examples] == [document.tokens.tolist() for document in packed]
-    # That reader skips the checksums.
-    content = files[0].read_bytes()
-    end = 12 + int.from_bytes(content[:8], "little")
-    assert content[8:12] == TFRecordWriter.masked_crc(content[:8])
-    assert content[end : end + 4] == TFRecordWriter.masked_crc(content[12:end])
+    # That package's generated code is too old for protobuf's native implementation.
+    monkeypatch.setenv("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", "python")
+    lines = subprocess.check_output([sys.executable, "-c", READ_TFRECORD, *files]).splitlines()
+    assert list(map(json.loads, lines)) == [[each.id, text_of[each.id], each.tokens.tolist()] for each in packed]
 
 
 @pytest.mark.parametrize(("mode", "copies"), [("drop", 1), ("soft", 4), ("rehydrate", 5)])
