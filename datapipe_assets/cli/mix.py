@@ -3,7 +3,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from datapipe_assets.cli.options import add_home, add_recipe, open_plan
+from datapipe_assets.cli.options import add_home, add_recipe, given_recipe, open_home
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,11 +14,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from datapipe_assets.assets.mixture import compression, mixture, survey
-    from datapipe_assets.cli.printing import print_table
+    from datapipe_assets.cli.printing import print_table, say
     from datapipe_assets.commit.work import Work
+    from datapipe_assets.graph.planning import plan_of
     from partitions.partition import Partition
 
-    plan = open_plan(args)
+    home = open_home(args)
+    recipe = home.recipe()
+    if given := given_recipe(args):
+        recipe = recipe.model_copy(update={"mixture": given.mixture, "dataset": given.dataset})
+        if unlike := [name for name, table in given if table != getattr(recipe, name)]:
+            say(f"Planned on the corpus as it is. A run of {args.recipe} would also change: {', '.join(unlike)}.")
+    plan = plan_of(home, recipe)
     with tempfile.TemporaryDirectory(prefix="datapipe-") as scratch:
         work = Work(plan, mixture, Partition(), Path(scratch))
         committed = plan.manifest(mixture, Partition())
