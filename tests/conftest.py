@@ -4,7 +4,10 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import polars as pl
 import pytest
@@ -14,9 +17,14 @@ from datapipe_assets.automation.intake import register_all
 from datapipe_assets.automation.phases import Phase
 from datapipe_assets.commit.chunks import chunks_of
 from datapipe_assets.commit.protocol import commit
+from datapipe_assets.demo.crawl import write_demo_crawl
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import ensure_home
+from datapipe_assets.insight.dataset import dataset_documents, dataset_folder
+from datapipe_assets.insight.ledger import ledger
 from datapipe_assets.recipe.sources import Source
+from deploy import services
+from tests.samples import dataset_bytes
 
 ROOT = Path(__file__).parents[1]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -87,6 +95,16 @@ class Pipeline:
         ]
         return pl.concat(tables, how="diagonal_relaxed")
 
+    def ledger(self):
+        return pl.concat(ledger(self.plan))
+
+    def texts(self):
+        """The dataset's, by URL."""
+        return dict(pl.concat(dataset_documents(self.plan)).select("url", "text").rows())
+
+    def stages_worked(self):
+        return {name for name, _ in self.worked}
+
     def fates(self, name):
         """By URL."""
         return dict(self.table(name).select("url", "fate").rows())
@@ -121,6 +139,9 @@ class Command:
     def lines(self, *arguments, **options):
         return [json.loads(line) for line in self(*arguments, **options).stdout.split("\n") if line]
 
+    def dataset(self, home):
+        return dataset_bytes(self.status(home)["dataset"])
+
     def status(self, home, **options):
         return json.loads(self("status", "--json", "--home", home, **options).stdout)
 
@@ -136,3 +157,60 @@ def demo_home(tmp_path_factory, datapipe):
     home = tmp_path_factory.mktemp("demo") / "home"
     datapipe("demo", "--home", home)
     return home
+
+
+@pytest.fixture(scope="session")
+def demo_crawl(tmp_path_factory):
+    """Four WARC files. Tests that change them work on a copy."""
+    return write_demo_crawl(tmp_path_factory.mktemp("crawl") / "pages")
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory, demo_crawl):
+    """The bytes of the dataset that `demo_crawl` gives under the default recipe."""
+    pipeline = Pipeline(tmp_path_factory.mktemp("undisturbed"), shards=1, buckets=1).add(demo_crawl)
+    assert pipeline.run() == []
+    return dataset_bytes(dataset_folder(pipeline.plan))
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not services.find_program("weed"):
+        pytest.skip("needs SeaweedFS")
+    with services.s3(tmp_path_factory.mktemp("s3")) as environment:
+        yield environment
+
+
+@pytest.fixture
+def serve():
+    """Starts a loopback server from a function of the request's handler, and gives its address."""
+    with ExitStack() as stack:
+
+        def start(answer):
+            methods = dict.fromkeys(["do_GET", "do_HEAD", "do_PUT", "do_POST", "do_DELETE"], answer)
+            handler = type("Handler", (Replying,), methods)
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+            Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}"
+
+        yield start
+
+
+class Replying(BaseHTTPRequestHandler):
+    def reply(self, status, body=b"", headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def pytest_sessionfinish(session):
+    """CI has every service and extra, so there a skipped test is a broken one."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("DATAPIPE_SKIP_NOTHING") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -42,7 +42,7 @@ _SOURCE_LOSS = rate_gate(
 
 
 @stage(
-    group="deduplicate_across_crawls",
+    group="across_crawls",
     grain=Grain.DATASET,
     version=1,
     inputs=[signatures, deduplicated, scrubbed, cross_crawl_duplicates],

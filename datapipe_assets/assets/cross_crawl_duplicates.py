@@ -24,7 +24,7 @@ def kind_rank(kind: Kind) -> int:
 
 
 @stage(
-    group="deduplicate_across_crawls",
+    group="across_crawls",
     grain=Grain.DATASET_BUCKET,
     version=1,
     inputs=[signatures],

@@ -9,6 +9,7 @@ from datapipe_assets.automation.backfill import backfill_job, backfill_schedule
 from datapipe_assets.automation.failures import report_failure
 from datapipe_assets.automation.inquiries import explain_job, preview_job, purge_job, takedown_job
 from datapipe_assets.automation.landing import new_dumps, new_snapshots
+from datapipe_assets.automation.lost_workers import lost_workers
 from datapipe_assets.automation.phases import PHASES
 from datapipe_assets.graph.asset import SOURCES, as_asset
 from datapipe_assets.graph.planning import resources_of
@@ -34,7 +35,7 @@ def build_definitions(home: Home) -> dg.Definitions:
             purge_job,
             ablate_job,
         ],
-        sensors=[new_dumps, new_snapshots, advance, report_failure],
+        sensors=[new_dumps, new_snapshots, advance, report_failure, lost_workers],
         schedules=[backfill_schedule(recipe.automation)],
         resources=resources_of(home),
         # Runs are the unit of parallelism. A process for each step would cost more than most steps.

@@ -14,6 +14,7 @@ from datapipe_assets.automation.workers import LOCAL_TAGS, Fault, execute, insta
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import Home
+from datapipe_assets.recipe.recipe import Recipe
 from partitions.definitions import CRAWL_DIMENSION
 
 Progress = Callable[[Phase, int, int], None]
@@ -34,9 +35,12 @@ class Runner:
     home: Home
     pool: ProcessPoolExecutor
 
+    def load_models(self, recipe: Recipe) -> None:
+        self.pool.submit(load_models, self.home, recipe.model_dump()).result()
+
     def run(self, progress: Progress, crawl: str | None = None, until: str | None = None) -> Outcome:
         """Brings one crawl or all up to date, and then the dataset, as far as the stage `until`."""
-        self.pool.submit(load_models, self.home).result()
+        self.load_models(self.home.recipe())
         instance_of(self.home).add_dynamic_partitions(CRAWL_DIMENSION, plan_of(self.home).crawls)
         outcome = Outcome()
         for _ in range(_SWEEPS):

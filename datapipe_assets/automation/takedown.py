@@ -99,5 +99,10 @@ def _runs_showing(plan: Plan, instance: dg.DagsterInstance) -> set[str]:
             for record in page.records:
                 samples = record.asset_materialization and record.asset_materialization.metadata.get("samples")
                 rows = [row.data for row in samples.records] if isinstance(samples, dg.TableMetadataValue) else []
-                runs |= {record.run_id for row in rows if row["id"] in ids and row["text"]}
+                runs |= {record.run_id for row in rows if _shows(str(row["document"]), ids)}
     return runs
+
+
+def _shows(sample: str, ids: set[str]) -> bool:
+    """A sample is the text, if there is any, then a dash, the URL and the id."""
+    return sample.rpartition(" ")[2] in ids and not sample.lstrip().startswith("—")

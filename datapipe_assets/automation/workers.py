@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dagster as dg
 import psutil
@@ -19,6 +19,7 @@ from datapipe_assets.automation.phases import PHASES
 from datapipe_assets.graph.asset import DAMAGED, FINAL
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import Home
+from datapipe_assets.recipe.recipe import Recipe
 from partitions.definitions import to_key
 from partitions.partition import Partition
 
@@ -56,8 +57,8 @@ def worker_pool(home: Home, workers: int) -> Iterator[ProcessPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def load_models(home: Home) -> None:
-    plan_of(home).load_models()
+def load_models(home: Home, recipe: dict[str, Any]) -> None:
+    plan_of(home, Recipe.model_validate(recipe)).load_models()
 
 
 def execute(home: Home, phase_number: int, partition: Partition) -> Fault | None:

@@ -9,6 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, folder, URL or CC-MAIN-YYYY-WW")
     add_recipe(parser)
     add_workers(parser)
+    parser.add_argument("--verify", action="store_true", help="first check every stored file against its checksum")
     add_new_home(parser)
     group = parser.add_argument_group("what the inputs are")
     group.add_argument("--kind", type=str.lower, choices=get_args(Kind), help="picks fitting filters (web)")
@@ -33,7 +34,10 @@ def run(args: argparse.Namespace) -> None:
     home = open_home(args)
     with local_runner(home, args.workers, say) as runner:
         plan = plan_of(home, recipe)
+        runner.load_models(plan.recipe)
         register_all(plan, [*plan.recipe.sources, *sources], say)
+        if args.verify:
+            say(f"{plan.verify_files():,} stored files were missing or damaged.")
         if args.recipe:
             home.adopt_recipe(find_recipe(args.recipe))
         outcome = run_with_progress(runner)

@@ -9,14 +9,13 @@ from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.manifest import Manifest
 from datapipe_assets.commit.work import Work
 from datapipe_assets.stages.dedup.addresses import chunk_address
-from datapipe_assets.stages.dedup.spill import deal, gathered
+from datapipe_assets.stages.dedup.spill import by_bucket
 
 
 def write_by_bucket(work: Work, name: str, batches: Iterable[np.ndarray]) -> None:
     """Stores records in files that are ordered by bucket, and notes where each bucket's range starts."""
-    buckets, starts = work.layout.buckets, {}
-    for number, batch in enumerate(gathered(batches)):
-        records, firsts = deal(batch, (batch["key"] >> 48) * buckets >> 16, buckets)
+    starts = {}
+    for number, (records, firsts) in enumerate(by_bucket(batches, work.layout.buckets)):
         work.write(f"{name}/{number}", records.tobytes())
         starts[f"{name}/{number}"] = (firsts * records.itemsize).tolist()
     work.note(f"_{name}", starts)

@@ -86,6 +86,14 @@ class Files:
     def intact(self, record: Receipt) -> bool:
         return all(self._matches(file, self._stamp(file.path)) for file in record.files.values())
 
+    def has_checksum(self, file: StoredFile) -> bool:
+        try:
+            for _ in self.stream(file):
+                pass
+        except DamagedFile:
+            return False
+        return True
+
     def _stamp(self, path: str) -> Stamp | None:
         folder = path.rpartition("/")[0]
         if folder not in self._listings:
@@ -93,16 +101,7 @@ class Files:
         return self._listings[folder].get(path) or self.store.stamp(path)
 
     def _matches(self, file: StoredFile, stamp: Stamp | None) -> bool:
-        if stamp is None or stamp.size != file.size:
-            return False
-        if stamp.etag == file.etag:
-            return True
-        try:
-            for _ in self.stream(file):
-                pass
-        except DamagedFile:
-            return False
-        return True
+        return stamp is not None and stamp.size == file.size and (stamp.etag == file.etag or self.has_checksum(file))
 
     def _damaged(self, file: StoredFile) -> DamagedFile:
         return DamagedFile(f"{self.store.address(file.path)} is missing or damaged. `datapipe run` rebuilds it.")

@@ -149,6 +149,11 @@ class Plan:
         found = (self.manifest(stage, each) for each in partitions if self.is_committed(stage, each))
         return [manifest for manifest in found if manifest]
 
+    def verify_files(self) -> int:
+        """Reads every current file, and counts the damaged ones, which are deleted so that they are made again."""
+        manifests = (manifest for stage in self.stages for manifest in self.manifests(stage))
+        return sum(not self.files.has_checksum(file) for manifest in manifests for file in manifest.files.values())
+
     def failures(self, crawl: str | None) -> list[Manifest]:
         """The current failures of a crawl's stages, or of the dataset's."""
         failed_in = {path.split("/")[2] for path in self._listing(crawl) if path.endswith(FAILED)}

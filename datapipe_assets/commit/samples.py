@@ -39,5 +39,7 @@ def samples_of(plan: Plan, stage: Stage, manifest: Manifest) -> list[dict[str, A
     for chunk in chunks_of(plan, {first: plan.require(first, manifest.partition), stage: [manifest]})[:1]:
         fates = plan.files.scan(chunk.files[stage]).select("row", "id", "fate").head(_FIRST_ROWS).collect()
         rows = fates.unique("fate", keep="first", maintain_order=True).head(_MOST_SAMPLES)
-        return with_text(chunk, rows).select("fate", "url", "text", "id").to_dicts()
+        # One column, since the UI would squeeze the text to make room for long URLs.
+        document = pl.concat_str("text", pl.lit("—"), "url", "id", separator=" ", ignore_nulls=True)
+        return with_text(chunk, rows).select("fate", document=document).to_dicts()
     return []

@@ -1,6 +1,7 @@
 """Makes a stage into an asset whose checks are its gates."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import dagster as dg
 
@@ -28,7 +29,7 @@ DAMAGED = "datapipe/damaged_input"
 
 def as_asset(stage: Stage, layout: Layout, recipe: Recipe) -> dg.AssetsDefinition:
     partitions = definition(stage.grain, layout)
-    inputs = [dg.AssetDep(each.name, partition_mapping=mapping(each.grain, stage.grain)) for each in stage.inputs]
+    inputs = [dg.AssetDep(each.name, partition_mapping=mapping(each.grain, stage.grain)) for each in _nearest(stage)]
     checks = [
         dg.AssetCheckSpec(
             gate.name, asset=stage.name, description=gate.description, blocking=True, partitions_def=partitions
@@ -79,6 +80,17 @@ def _materialize(
         data_version=dg.DataVersion(manifest.fingerprint),
         check_results=checks,
     )
+
+
+def _nearest(stage: Stage) -> list[Stage]:
+    """The inputs that do not come by way of another one, which keeps the graph readable."""
+    implied = {ancestor for each in stage.inputs for ancestor in _ancestors(each)}
+    return [each for each in stage.inputs if each not in implied]
+
+
+@cache
+def _ancestors(stage: Stage) -> set[Stage]:
+    return set() if stage.frozen else {found for each in stage.inputs for found in (each, *_ancestors(each))}
 
 
 def _final_tags(damaged: bool) -> dict[str, str]:

@@ -28,12 +28,17 @@ def gathered(batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield np.concatenate(pending)
 
 
+def by_bucket(batches: Iterable[np.ndarray], buckets: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Large batches ordered by the bucket of their `key`, each with where every bucket's range starts."""
+    return (deal(batch, (batch["key"] >> 48) * buckets >> 16, buckets) for batch in gathered(batches))
+
+
 def regroup(batches: Iterable[np.ndarray], field: str, total_bytes: int, scratch: Path) -> Iterator[np.ndarray]:
     """Batches in which records that are equal in `field` lie together, in their first order. Goes by way of the disk.
 
     Only bits 32 to 47 of a hash count, which leaves the others to choose a bucket or to tell records apart.
     """
-    count = min(total_bytes // BATCH_BYTES + 1, 0xFFFF)
+    count = min(int(total_bytes) // BATCH_BYTES + 1, 0xFFFF)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         paths, dtype = [Path(folder, str(share)) for share in range(count)], None
         for batch in gathered(batches):

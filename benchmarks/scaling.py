@@ -1,0 +1,79 @@
+"""Ten times the input, two workers, and one huge file: python -m benchmarks.scaling CRAWL
+
+The large inputs are copies of the crawl in which common words are exchanged, so that they are not duplicates.
+"""
+
+import argparse
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+
+from warcio import ArchiveIterator
+
+from benchmarks.pipeline import run_datapipe
+from datapipe_assets.cli.printing import print_table
+from datapipe_assets.demo.crawl import Page, write_warc
+
+_EXCHANGED = [
+    [f" {word} ".encode() for word in group.split()]
+    for group in ("the a this our its their", "of in for on at from with to", "and or but while", "is was seems")
+] + [[character.encode() for character in "的了是在和有"]]
+_WORD = re.compile(b"|".join(word for group in _EXCHANGED for word in group))
+
+
+def varied(file: Path, copy: int) -> Iterator[Page]:
+    random = Random(copy)
+    group_of = {word: group for group in _EXCHANGED for word in group}
+    with file.open("rb") as stored:
+        for record in ArchiveIterator(stored):
+            if record.rec_type == "response":
+                url = record.rec_headers["WARC-Target-URI"].replace("://", f"://copy{copy}.", 1)
+                html = record.content_stream().read()
+                # Every other one stays, so that the text still reads as its language.
+                body = _WORD.sub(lambda found: random.choice([found[0], random.choice(group_of[found[0]])]), html)
+                yield Page(url, body, "text/html")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("crawl", type=Path)
+    parser.add_argument("--copies", type=Path, help="keep the large inputs in this folder, and use them again")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        large, huge = (args.copies or folder) / "large", (args.copies or folder) / "huge.warc.gz"
+        files = sorted(args.crawl.rglob("*.warc.gz"))
+        if not huge.exists():
+            copies = [
+                write_warc(large / f"{copy}-{n:03}.warc.gz", varied(file, copy))
+                for copy in range(10)
+                for n, file in enumerate(files)
+            ]
+            with huge.open("wb") as joined:
+                joined.writelines(copy.read_bytes() for copy in copies if joined.tell() < 10**9)
+        runs = {
+            "a tenth, 1 worker": (large, "--workers", 1, "--max-files", len(files)),
+            "all, 1 worker": (large, "--workers", 1),
+            "all, 2 workers": (large, "--workers", 2),
+            f"one file of {huge.stat().st_size / 1e9:.1f} GB": (huge, "--workers", 1),
+        }
+        rows = []
+        for number, (label, (crawl, *options)) in enumerate(runs.items()):
+            cost, status = run_datapipe(crawl, folder / str(number), *options)  # type: ignore[arg-type]
+            rows.append(
+                (
+                    label,
+                    status["crawls"][0]["records"],
+                    status["documents"],
+                    cost.cpu_seconds,
+                    cost.wall_seconds,
+                    cost.peak_megabytes,
+                )
+            )
+    print_table("Scaling", ["input", "pages", "kept", "CPU s", "wall s", "peak MB"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Configuration for a cluster, and a whole one on loopback."""

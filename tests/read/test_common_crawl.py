@@ -1,0 +1,101 @@
+import gzip
+import time
+from itertools import pairwise
+
+import dagster as dg
+import pytest
+
+from datapipe_assets.automation.landing import new_snapshots
+from datapipe_assets.graph.planning import resources_of
+from resources import remote_file
+from resources.errors import ResourceError
+from resources.input_files import open_input
+
+SNAPSHOT = "CC-MAIN-2026-21"
+
+
+@pytest.fixture
+def endpoint(serve, demo_crawl):
+    """Serves the demo crawl. Each request for a WARC file first uses up one of `faults`."""
+    files = {
+        f"/crawl-data/{SNAPSHOT}/segments/1/warc/{path.name}": path.read_bytes()
+        for path in sorted(demo_crawl.iterdir())
+    }
+    files[f"/crawl-data/{SNAPSHOT}/warc.paths.gz"] = gzip.compress("\n".join(name[1:] for name in files).encode())
+    files["/collinfo.json"] = b'[{"id": "CC-MAIN-2026-21"}, {"id": "CC-MAIN-2026-17"}]'
+    faults, requests = [], []
+
+    def answer(request):
+        start = int(request.headers.get("Range", "bytes=0-")[6:-1])
+        body, fault = files[request.path], None
+        if request.path.endswith(".warc.gz"):
+            requests.append((start, time.monotonic()))
+            fault = faults.pop(0) if faults else None
+        if fault in (403, 503):
+            return request.reply(fault)
+        headers = {"Content-Length": len(body) - start, "Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"}
+        return request.reply(206 if start else 200, body[start : start + 1000 if fault == "break" else None], headers)
+
+    return serve(answer), faults, requests
+
+
+def test_a_snapshot_streams_through_breaks_and_back_pressure(endpoint, datapipe, tmp_path, new_pipeline, demo_crawl):
+    url, faults, requests = endpoint
+    faults += ["break", 503, "break"]
+    (tmp_path / "recipe.toml").write_text(f'input.common_crawl = "{url}"')
+    datapipe(
+        "run",
+        SNAPSHOT,
+        "--max-files",
+        2,
+        "--workers",
+        1,
+        "--recipe",
+        tmp_path / "recipe.toml",
+        "--home",
+        tmp_path / "home",
+    )
+    assert [start for start, _ in requests] == [0, 1000, 1000, 2000, 0]
+    assert all(later - earlier >= 1 for (_, earlier), (_, later) in pairwise(requests[:4]))
+    local = new_pipeline().add(demo_crawl, max_files=2)
+    local.run()
+    assert {
+        line["url"]: line["text"] for line in datapipe.lines("export", "--home", tmp_path / "home")
+    } == local.texts()
+    assert not list((tmp_path / "home").rglob("*.warc.gz"))
+
+
+def test_403_is_not_asked_again(endpoint, pipeline):
+    url, faults, requests = endpoint
+    faults.append(403)
+    (problem,) = pipeline.recipe(f'input.common_crawl = "{url}"').add(SNAPSHOT, max_files=1).run("extracted")
+    assert "demo-00000.warc.gz cannot be read: HTTP 403" in problem and len(requests) == 1
+
+
+def test_endless_back_pressure_ends_as_a_passing_fault(endpoint, monkeypatch):
+    url, faults, _ = endpoint
+    monkeypatch.setattr(remote_file, "FIRST_WAIT_SECONDS", 0)
+    faults += [503] * 20
+    with pytest.raises(ConnectionError, match="after 10 tries: HTTP 503"):
+        open_input(f"{url}/crawl-data/{SNAPSHOT}/segments/1/warc/demo-00000.warc.gz").read()
+
+
+def test_an_address_with_credentials_is_refused_without_them(pipeline):
+    with pytest.raises(ResourceError) as refusal:
+        pipeline.add("http://user:hunter2@127.0.0.1/a.warc")
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_the_snapshot_sensor_is_off_until_configured(endpoint, pipeline):
+    def tick():
+        with dg.DagsterInstance.ephemeral() as instance:
+            new_snapshots.evaluate_tick(dg.build_sensor_context(instance, resources=resources_of(pipeline.home)))
+        return pipeline.plan.crawls
+
+    settings = (
+        f'input.common_crawl = "{endpoint[0]}"\n[automation.snapshots]\nlist_url = "{endpoint[0]}/collinfo.json"\n'
+    )
+    pipeline.recipe(settings)
+    assert tick() == []
+    pipeline.recipe(f'{settings}since = "CC-MAIN-2026-20"')
+    assert tick() == [SNAPSHOT]
