@@ -15,7 +15,7 @@ FORMAT = 1
 """Changes with the file's layout, and with the meaning of any feature."""
 WORD_BITS = 18
 WORD_MODELS = 4
-FEATURES = 161
+FEATURES = 166
 DEPTH = 6
 LEAVES = 1 << DEPTH
 

@@ -58,7 +58,7 @@ def _align(texts: list[str], main_text: str) -> tuple[np.ndarray, float]:
     wanted = Counter(shingles_of(words_of(main_text)))
     lines = Counter(tuple(words_of(line)) for line in main_text.split("\n"))
     shingles = shingles_of([word for block in blocks for word in block])
-    covered = np.convolve([shingle in wanted for shingle in shingles] or [0], np.ones(SHINGLE)) > 0
+    covered = np.convolve([shingle in wanted for shingle in shingles] or [False], np.ones(SHINGLE)) > 0
     lengths = np.array([len(block) for block in blocks])
     sums, ends = np.append(0, np.cumsum(covered)), np.cumsum(lengths)
     labels = (sums[ends] - sums[ends - lengths]) / np.maximum(lengths, 1)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import polars as pl
-from resiliparse.parse.encoding import bytes_to_str, detect_encoding
+
+from datapipe_assets.stages.read.html import as_utf8_html
 
 FOLDS = 4
 
@@ -37,12 +38,4 @@ def read_pages(data_folder: Path) -> Iterator[SourcePage]:
         raise SystemExit(f"{data_folder} holds no pages/*.parquet")
     for file in files:
         for row in pl.read_parquet(file, columns=list(SourcePage._fields[1:])).iter_rows(named=True):
-            yield SourcePage(file.stem, **row | {"html": _as_utf8(row["html"])})
-
-
-def _as_utf8(html: bytes) -> bytes:
-    try:
-        html.decode()
-    except UnicodeDecodeError:
-        return bytes_to_str(html, detect_encoding(html, from_html_meta=True)).encode()
-    return html
+            yield SourcePage(file.stem, **row)._replace(html=as_utf8_html(row["html"]))

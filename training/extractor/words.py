@@ -33,7 +33,7 @@ def fit_words(examples: Sequence[Example]) -> np.ndarray:
     for _ in range(_EPOCHS):
         for number in random.permutation(len(lessons)):
             for model, lesson in lessons[number].items():
-                _learn(*lesson, rates[int(model == WORDING)], weights[model], squares[model])
+                _learn(lesson, rates[int(model == WORDING)], weights[model], squares[model])
     return np.ascontiguousarray(weights.T.astype(np.float16), np.float32)
 
 
@@ -72,23 +72,15 @@ def _lessons(example: Example) -> dict[int, tuple]:
 
 
 @njit(cache=True)
-def _learn(
-    words: np.ndarray,
-    spans: np.ndarray,
-    parents: np.ndarray,
-    targets: np.ndarray,
-    importance: np.ndarray,
-    rates: np.ndarray,
-    weights: np.ndarray,
-    squares: np.ndarray,
-) -> None:
+def _learn(lesson: tuple, rates: np.ndarray, weights: np.ndarray, squares: np.ndarray) -> None:
     """One AdaGrad step of logistic regression on a page. An item's score is its parent's plus its words' weights."""
+    words, spans, parents, targets, importance = lesson
     scores, errors = np.zeros(len(spans) + 1), np.zeros(len(spans) + 1)
     for item in range(len(spans)):
         scores[item] = scores[parents[item]]
         for word in words[spans[item, 0] : spans[item, 1]]:
             scores[item] += weights[word]
-    gradients = {}
+    gradients: dict[int, float] = {}
     for item in range(len(spans) - 1, -1, -1):
         errors[item] += importance[item] * (1 / (1 + np.exp(-scores[item])) - targets[item])
         errors[parents[item]] += errors[item]

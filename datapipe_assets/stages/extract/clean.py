@@ -13,12 +13,14 @@ _JOINERS = "\u200c\u200d"
 # Joiners spell words in Arabic and Indic scripts and build emoji. After anything else they only hide.
 _JOINABLE = "\u0600-\u0dff\u2600-\u27bf\ufe0f\U0001f000-\U0001faff"
 
+_PLAIN = bytes([*b"\t\n", *range(0x20, 0x7F)])
 _ODD = re.compile(f"[{_LINE_BREAKS}{_SPACES}{_INVISIBLE}{_JOINERS}]")
-_LINE_BREAK = re.compile(f"\r\n|[{_LINE_BREAKS}]")
-_SPACE = re.compile(f"[{_SPACES}]")
-_UNSEEN = re.compile(f"[{_INVISIBLE}{_JOINERS}](?<![{_JOINABLE}][{_JOINERS}])")
-# UTF-8 read as Windows-1252 or Latin-1: a lead byte, then a continuation byte.
-_MOJIBAKE = re.compile("[Â-ð][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]")
+_IDLE_JOINER = re.compile(f"[{_JOINERS}](?<![{_JOINABLE}][{_JOINERS}])")
+# UTF-8 read as Windows-1252 or Latin-1: a lead byte, then its continuation bytes.
+_CONTINUATION = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+_MOJIBAKE = re.compile(f"[Â-ð]{_CONTINUATION}(?:(?<=[Â-Û].)|{_CONTINUATION})")
+# Normalising takes time quadratic in a run of combining marks, so absurd runs are done piece by piece.
+_RUN_OF_MARKS = re.compile(r"([^\w\s]{256})")
 _SPACE_RUN = re.compile("[ \t\u3000]{2,}")
 _BLANK_LINES = re.compile("\n\n\n+")
 
@@ -35,14 +37,23 @@ def clean_spaced_text(text: str) -> str:
 
 
 def clean_characters(text: str) -> str:
-    if not text.isascii() and _MOJIBAKE.search(text):
+    unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN).decode(errors="surrogatepass")
+    if _MOJIBAKE.search(unusual) and _MOJIBAKE.search(text):
         from ftfy import fix_encoding
 
         # By line, because a page often mixes sound and broken parts. `fix_text` would damage Chinese punctuation.
         text = "\n".join(fix_encoding(line) if _MOJIBAKE.search(line) else line for line in text.split("\n"))
-    if _ODD.search(text):
-        text = _UNSEEN.sub("", _SPACE.sub(" ", _LINE_BREAK.sub("\n", text)))
-    return unicodedata.normalize("NFC", text)
+        unusual = text
+    odd = set(_ODD.findall(unusual))
+    if "\r" in odd:
+        text = text.replace("\r\n", "\n")
+    for character in odd.difference(_JOINERS):
+        text = text.replace(character, "\n" if character in _LINE_BREAKS else " " * character.isspace())
+    if odd.intersection(_JOINERS):
+        text = _IDLE_JOINER.sub("", text)
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _RUN_OF_MARKS.split(text))
 
 
 def tidy_spaces(text: str) -> str:

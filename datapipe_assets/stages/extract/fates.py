@@ -8,7 +8,7 @@ CRASHED = "parser_crashed"
 TIMED_OUT = "parser_timeout"
 
 MAX_BYTES = 16 << 20
-MAX_ELEMENTS = 500_000
+MAX_ELEMENTS = 300_000
 MAX_DEPTH = 2_048
 # CPU time rather than the clock, so that a busy machine changes no page's fate.
 MAX_CPU_SECONDS = 10.0

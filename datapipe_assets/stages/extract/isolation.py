@@ -19,6 +19,8 @@ from datapipe_assets.stages.extract.fates import CRASHED, MAX_CPU_SECONDS, TIMED
 
 Result = TypeVar("Result")
 _SILENCE_SECONDS = 120  # For a child that sticks without using the CPU.
+# Left alone, glibc hands each page's memory back to the kernel, which then has to clear it again for the next.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 
 
 def isolated(
@@ -71,7 +73,7 @@ class _Child:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", child.__name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | _KEEP_FREED_MEMORY | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,  # A parser's traceback may quote the page.

@@ -1,6 +1,7 @@
 """Turns a stream of pages into their main texts."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from datapipe_assets.recipe.extraction import Extraction as Settings
@@ -55,13 +56,13 @@ def _extract(pages: list[Page], settings: Settings, model: Extractor) -> Iterato
     for number, (selected, is_final) in batch.apart(parsers.with_selectors_applied, calls).items():
         html[number] = selected
         engines[number] = "selectors" if is_final else settings.engine
-        slims |= batch.here(slim, {number: selected})
+        slims |= batch.here(partial(slim, keep_menus=is_final), {number: selected})
 
     def given_to(engine: str) -> list[int]:
         return [number for number in html if engines[number] == engine and number not in batch.fates]
 
     def trees(engine: str) -> dict[int, bytes]:
-        return fast.parse(batch, html, {number: slims[number] for number in given_to(engine)})
+        return fast.parse(batch, html, {number: slims[number] for number in given_to(engine)}, engine == "selectors")
 
     texts = batch.here(lambda tree: clean_spaced_text(fast.all_text(tree)), trees("selectors"))
     for number, verdict in batch.here(lambda tree: fast.main_text(read_layout(tree), model), trees("fast")).items():

@@ -1,5 +1,7 @@
 """Every call into an HTML parser. These run in the child process, and import only what they use."""
 
+from datapipe_assets.stages.extract.fates import MAX_ELEMENTS, TOO_LARGE, Refused
+
 
 def trafilatura_text(html: bytes) -> str:
     from trafilatura import extract
@@ -19,7 +21,11 @@ def parsed_body(html: bytes) -> bytes:
     from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
     body = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS).body
-    return ((body and body.html) or "").encode()
+    tree = ((body and body.html) or "").encode()
+    # The parser copies unclosed formatting tags into every later paragraph, so a small page can give a huge tree.
+    if len(tree) > MAX_ELEMENTS and tree.count(b"</") > MAX_ELEMENTS:
+        raise Refused(TOO_LARGE)
+    return tree
 
 
 def with_formulas_as_text(html: bytes) -> bytes:

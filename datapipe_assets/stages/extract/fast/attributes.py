@@ -4,11 +4,15 @@ import numpy as np
 
 from datapipe_assets.stages.extract.fast.cursor import (
     APOSTROPHE,
+    BANG,
     EQUALS,
     GT,
+    HASH_SIGN,
     QUOTE,
+    SEMICOLON,
     SLASH,
     SPACE,
+    as_int,
     extend_hash,
     find,
     helper,
@@ -24,7 +28,9 @@ from datapipe_assets.stages.extract.fast.cursor import (
 from resources.extractor_model import WORD_BITS
 
 # The first six flags reach the parsed tree.
-HIDDEN, PREFORMATTED, RENUMBERED, DESCRIPTION, ARTICLE, IN_PAGE, SELF_CLOSED, TEX = (1 << bit for bit in range(8))
+HIDDEN, PREFORMATTED, RENUMBERED, DESCRIPTION, ARTICLE, IN_PAGE, SELF_CLOSED, TEX, NO_SIZE = (
+    1 << bit for bit in range(9)
+)
 MAX_WORDS = 10
 
 _CLASS, _WORDS, _STYLE, _HIDDEN, _ARIA_HIDDEN, _HREF, _START, _TYPE, _NAME, _CONTENT = range(1, 11)
@@ -42,11 +48,12 @@ _SHOWING = " ".join(
     for size in ("sm", "md", "lg", "xl")
     for display in ("block", "flex", "grid", "inline", "inline-block", "table-cell")
 )
-_SHOWN_WHEN_WIDE = 1 << 8
+_SHOWN_WHEN_WIDE = 1 << 9
 _CLASSES = name_table(dict.fromkeys(_HIDING.split(), HIDDEN) | dict.fromkeys(_SHOWING.split(), _SHOWN_WHEN_WIDE))
 _DECLARATIONS = name_table(
     dict.fromkeys(["display:none", "visibility:hidden", "visibility:collapse"], HIDDEN)
     | dict.fromkeys([f"{side}:-{far}px" for side in ("left", "top", "text-indent") for far in (9999, 10000)], HIDDEN)
+    | dict.fromkeys(["font-size:0", "font-size:0px"], NO_SIZE)
     | dict.fromkeys(["white-space:pre", "white-space:pre-wrap"], PREFORMATTED)
 )
 _TRUE, _UNTIL, _TEX, _ARTICLE, _DESCRIPTION = map(literal, ["true", "until", "math/", "article:", "description"])
@@ -72,7 +79,7 @@ def read_attributes(html: np.ndarray, at: int, words: np.ndarray, count: int) ->
         elif attribute == _STYLE:
             flags |= _style_flags(html, start, end)
         elif attribute == _HREF:
-            flags |= IN_PAGE if peek(html, start) == ord("#") else 0
+            flags |= IN_PAGE if peek(html, start) == HASH_SIGN else 0
         elif attribute == _HIDDEN:
             flags |= 0 if matches(html, start, _UNTIL) else HIDDEN
         elif attribute == _ARIA_HIDDEN:
@@ -128,7 +135,7 @@ def add_words(html: np.ndarray, at: int, end: int, words: np.ndarray, count: int
 
 @helper
 def word_number(value: int) -> int:
-    return np.int64((np.uint64(value) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - WORD_BITS))
+    return as_int((np.uint64(value) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - WORD_BITS))
 
 
 @helper
@@ -150,7 +157,7 @@ def _style_flags(html: np.ndarray, start: int, end: int) -> int:
     flags = value = 0
     for at in range(start, end):
         byte = peek(html, at)
-        if byte == ord(";") or byte == ord("!"):
+        if byte in (SEMICOLON, BANG):
             flags |= look_up(_DECLARATIONS, value)
             value = 0
         elif byte > SPACE:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from datapipe_assets.stages.extract.fast import characters, layout
-from datapipe_assets.stages.extract.fast.attributes import word_number
+from datapipe_assets.stages.extract.fast.attributes import PREFORMATTED, word_number
 from datapipe_assets.stages.extract.fast.characters import put_character, read_character
-from datapipe_assets.stages.extract.fast.cursor import LT, NEWLINE, SPACE, TAB, extend_hash, helper, peek
+from datapipe_assets.stages.extract.fast.cursor import DIGIT_ZERO, LT, NEWLINE, SPACE, TAB, extend_hash, helper, peek
 
 MAX_BLOCK_WORDS = 16
 PAIR_SLOTS = 1 << 13
@@ -18,7 +18,7 @@ the number of words hashed in all and before this block, and the last character 
 
 @helper
 def add_text(
-    tree: np.ndarray, at: int, verbatim: bool, pen: np.void, text: np.ndarray, words: np.ndarray, counts: np.ndarray
+    tree: np.ndarray, at: int, flags: int, pen: np.void, text: np.ndarray, words: np.ndarray, counts: np.ndarray
 ) -> tuple[int, float]:
     """Reads up to the next tag. Returns where that is, and how many words were added."""
     size, start, gap, last, last_kind = pen["size"], pen["start"], pen["gap"], pen["last"], pen["kind"]
@@ -27,9 +27,9 @@ def add_text(
     while peek(tree, at) != LT and at < len(tree):
         point, kind, at = read_character(tree, at)
         if kind >= characters.BLANK:
-            if point == characters.NO_BREAK_SPACE and 0x80 <= last < 0x100 and not gap:
+            if point == characters.NO_BREAK_SPACE and 0x80 <= last < 0x100 and not gap and size > start:
                 size = put_character(text, size, point)  # Perhaps a byte of mojibake, which the cleaning mends.
-            elif kind == characters.BLANK and verbatim:
+            elif kind == characters.BLANK and flags & PREFORMATTED:
                 size = add_verbatim_space(text, start, size, point)
             elif kind == characters.BLANK:
                 gap = gap or SPACE
@@ -52,9 +52,10 @@ def add_text(
                 # With no spaces to go by, a character and the one before it make a word.
                 word = last if kind == previous == characters.UNSPACED else 0
                 word_count += 1
-            word = extend_hash(word, ord("0") if kind == characters.DIGIT else point)
+            word = extend_hash(word, DIGIT_ZERO if kind == characters.DIGIT else point)
             words[np.uintp(word_count - 1)] = word_number(word)
-        gap, last, last_kind, previous = 0, point, kind, kind
+        last_kind = characters.ELLIPSIS if kind == previous == characters.STOP else kind
+        gap, last, previous = 0, point, kind
     pen["size"], pen["gap"], pen["words"], pen["last"], pen["kind"] = size, gap, word_count, last, last_kind
     counts[layout.STOPS] += stops
     counts[layout.COMMAS] += commas
@@ -79,4 +80,4 @@ def add_verbatim_space(text: np.ndarray, start: int, size: int, point: int) -> i
 @helper
 def pair_slot(words: np.ndarray, at: int) -> int:
     """Where a word and the next one are noted, to see whether a block repeats the page's title or description."""
-    return (int(words[at]) * 31 + words[at + 1]) & (PAIR_SLOTS - 1)
+    return (words[at] * 31 + words[at + 1]) & (PAIR_SLOTS - 1)

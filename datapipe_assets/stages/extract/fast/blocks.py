@@ -12,33 +12,31 @@ from datapipe_assets.stages.extract.fast.block_text import (
     pair_slot,
 )
 from datapipe_assets.stages.extract.fast.cursor import (
-    GT,
     LT,
     NEWLINE,
     SLASH,
     SPACE,
+    as_int,
     extend_hash,
     find,
     helper,
     kernel,
-    look_up,
     peek,
-    read_name,
 )
+from datapipe_assets.stages.extract.fast.elements import find_spans, open_element, read_tag, skip_element
 from datapipe_assets.stages.extract.fast.layout import Layout
-from datapipe_assets.stages.extract.fast.slim import ZERO
+from datapipe_assets.stages.extract.fast.slim_writer import VEILED_PARAGRAPHS, ZERO
 from datapipe_assets.stages.extract.fates import MAX_DEPTH, TOO_DEEP, Refused
 
 _NONE = -1
 # A page that hides nearly all its paragraphs in one element shows them by script once it has loaded.
 _VEILED_TO_SHOWN = 3
-_VEILED_PARAGRAPHS = 5
 
 
 def read_layout(tree: bytes, unveil: int = _NONE) -> Layout:
     """`tree` is a slim page's body, as the parser serialises it. The hidden element at `unveil` counts as shown."""
     data = np.frombuffer(tree, np.uint8)
-    most = np.count_nonzero(data == LT) + 2
+    most = int(np.count_nonzero(data == LT)) + 2
     elements, blocks = np.empty(most, layout.ELEMENT), np.empty(most, layout.BLOCK)
     counts, text = np.empty((most, layout.COUNTS), np.float32), np.empty(len(tree), np.uint8)
     element_words = np.empty(len(tree) // 3 + 1, np.int32)
@@ -83,8 +81,8 @@ def _read(
     while at < len(tree):
         row = counts[block_count]
         if peek(tree, at) != LT:
-            inside, flags, size_before = elements[current].inside, elements[current].flags, pen.size
-            at, added = add_text(tree, at, bool(flags & attributes.PREFORMATTED), pen, text, block_words, row)
+            inside, flags, size_before = elements[current].inside, as_int(elements[current].flags), pen.size
+            at, added = add_text(tree, at, flags, pen, text, block_words, row)
             row[layout.SIZE] += added
             row[layout.LINKED] += added if inside & tags.LINK else 0
             row[layout.EMPHASISED] += added if inside & tags.EMPHASIS else 0
@@ -95,7 +93,7 @@ def _read(
             continue
 
         start, closing = at, peek(tree, at + 1) == SLASH
-        tag, code, at = _read_tag(tree, at)
+        tag, code, at = read_tag(tree, at)
         traits, flags = tags.TRAITS[tag], peek(tree, code) - ZERO if code else 0
         if tag == tags.TITLE:
             is_article |= bool(flags & attributes.ARTICLE)
@@ -104,8 +102,8 @@ def _read(
             at = at if closing else find(tree, LT, at)
             continue
         if flags & attributes.HIDDEN and tag != tags.BODY and start != unveil:
-            at, size, paragraphs = _skip_element(tree, at)
-            if size > veil_size and paragraphs >= _VEILED_PARAGRAPHS:
+            at, size, paragraphs = skip_element(tree, at)
+            if size > veil_size and paragraphs >= VEILED_PARAGRAPHS:
                 veil, veil_size = start, size
             continue
 
@@ -132,62 +130,14 @@ def _read(
         row[layout.IMAGES] += tag == tags.IMG
         row[layout.INPUTS] += tag == tags.INPUT
         if not traits & tags.VOID:
-            _open_element(
+            open_element(
                 elements, element_count, current, tag, flags, tree[code + 1 : at - 2 if code else 0], element_words
             )
             current = element_count
             element_count += 1
             deepest = max(deepest, elements[current].depth)
-    _find_spans(elements[:element_count], blocks[:block_count])
+    find_spans(elements[:element_count], blocks[:block_count])
     return element_count, block_count, deepest, is_article, veil if veil_size > _VEILED_TO_SHOWN * shown_size else _NONE
-
-
-@helper
-def _read_tag(tree: np.ndarray, at: int) -> tuple[int, int, int]:
-    """The tag's number, where its attribute's value starts (or 0), and where the tag ends."""
-    name, at = read_name(tree, at + 1 + (peek(tree, at + 1) == SLASH))
-    code = at + len(' a="') if peek(tree, at) == SPACE else 0
-    while peek(tree, at) != GT and at < len(tree):
-        at += 1
-    return look_up(tags.NUMBERS, name), code, at + 1
-
-
-@helper
-def _skip_element(tree: np.ndarray, at: int) -> tuple[int, int, int]:
-    """Where the element that is open at `at` ends, the bytes of its text outside links, and its paragraphs."""
-    depth, size, paragraphs, in_link = 1, 0, 0, False
-    while depth and at < len(tree):
-        start = find(tree, LT, at)
-        size += 0 if in_link else start - at
-        closing = peek(tree, start + 1) == SLASH
-        tag, _, at = _read_tag(tree, start)
-        depth += -1 if closing else 0 if tags.TRAITS[tag] & tags.VOID else 1
-        paragraphs += tag == (tags.P if closing else tags.BR)
-        in_link = not closing if tags.TRAITS[tag] & tags.LINK else in_link
-    return at, size, paragraphs
-
-
-@helper
-def _open_element(
-    elements: np.ndarray, number: int, parent_number: int, tag: int, flags: int, code: np.ndarray, words: np.ndarray
-) -> None:
-    element, parent, traits = elements[number], elements[parent_number], tags.TRAITS[tag]
-    if not number:  # The body is its own parent.
-        element.depth = element.inside = element.flags = element.item = element.cell = element.end_word = 0
-    element.tag, element.parent, element.depth = tag, parent_number, parent.depth + 1
-    element.inside = parent.inside | traits
-    element.flags = flags | parent.flags & (attributes.PREFORMATTED | attributes.IN_PAGE)
-    element.item = number if tag == tags.LI else parent.item
-    element.cell = number if traits & tags.CELL else parent.cell
-    element.children = element.first_block = element.end_block = 0
-    parent.children += bool(tag == tags.LI or traits & tags.CELL)
-    element.number = parent.children
-    size = element.first_word = elements[max(number - 1, 0)].end_word
-    words[size] = tag
-    for at in range(0, len(code) - 2, 3):
-        size += 1
-        words[size] = (code[at] - ZERO) << 12 | (code[at + 1] - ZERO) << 6 | code[at + 2] - ZERO
-    element.end_word = size + 1
 
 
 @helper
@@ -200,7 +150,7 @@ def _close_block(
     start, end, first_word, end_word = pen["start"], pen["size"], pen["first_word"], pen["words"]
     value = end - start
     for at in range(start, min(end, start + 32)):
-        value = extend_hash(value, int(text[at]))
+        value = extend_hash(value, text[at])
     block["element"], block["start"], block["end"], block["last_kind"] = holder, start, end, pen["kind"]
     block["first_word"], block["end_word"], block["hash"] = first_word, end_word, attributes.word_number(value)
     for at in range(first_word, end_word - 1):
@@ -224,7 +174,7 @@ def _note_title(
     spare: np.ndarray,
     pairs: np.ndarray,
 ) -> None:
-    add_text(tree, at, False, pen, text, words, spare)
+    add_text(tree, at, flags, pen, text, words, spare)
     for word in range(pen["first_word"], pen["words"] - 1):
         pairs[pair_slot(words, word)] |= 2 if flags & attributes.DESCRIPTION else 1
     pen["size"], pen["words"] = pen["start"], pen["first_word"]
@@ -234,20 +184,3 @@ def _note_title(
 def _clear(row: np.ndarray) -> None:
     for column in range(layout.COUNTS):
         row[column] = 0
-
-
-@helper
-def _find_spans(elements: np.ndarray, blocks: np.ndarray) -> None:
-    """Gives each element the range of blocks that lie wholly inside it."""
-    for number in range(len(blocks)):
-        _widen(elements[blocks[number].element], number, number + 1)
-    for number in range(len(elements) - 1, 0, -1):
-        element = elements[number]
-        if element.end_block:
-            _widen(elements[element.parent], int(element.first_block), int(element.end_block))
-
-
-@helper
-def _widen(element: np.void, first: int, end: int) -> None:
-    element["first_block"] = min(element["first_block"], first) if element["end_block"] else first
-    element["end_block"] = max(element["end_block"], end)

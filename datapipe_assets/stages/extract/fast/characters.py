@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from datapipe_assets.stages.extract.fast.cursor import AMPERSAND, GT, LT, helper, peek
+from datapipe_assets.stages.extract.fast.cursor import AMPERSAND, GT, LT, as_int, helper, peek
 
-LETTER, CAPITAL, DIGIT, UNSPACED, STOP, COMMA, SYMBOL, BLANK, ZERO_WIDTH = range(9)
+LETTER, CAPITAL, DIGIT, UNSPACED, STOP, COMMA, SYMBOL, ELLIPSIS, BLANK, ZERO_WIDTH = range(10)
 NO_BREAK_SPACE = 0xA0
+_N, _A, _L = b"nal"  # of &nbsp;, &amp; and &lt;
 
 
 def _kinds() -> np.ndarray:
@@ -18,6 +19,7 @@ def _kinds() -> np.ndarray:
     kinds[0x3040:0xA000] = kinds[0x0E00:0x0F00] = UNSPACED
     kinds[[*map(ord, ".!?。！？।؟")]] = STOP
     kinds[[*map(ord, ",;，；、،")]] = COMMA
+    kinds[[*map(ord, "…⋯]")]] = ELLIPSIS
     kinds[[0x200B, 0x2060, 0xFEFF, 0xFFFD]] = ZERO_WIDTH
     return kinds
 
@@ -31,18 +33,18 @@ def read_character(tree: np.ndarray, at: int) -> tuple[int, int, int]:
     point, width = peek(tree, at), 1
     if point == AMPERSAND:
         name = peek(tree, at + 1)
-        if name == ord("n"):
+        if name == _N:
             point, width = NO_BREAK_SPACE, 6
-        elif name == ord("a"):
+        elif name == _A:
             width = 5
         else:
-            point, width = LT if name == ord("l") else GT, 4
+            point, width = LT if name == _L else GT, 4
     elif point >= 0xC0:
         width = 2 + (point >= 0xE0) + (point >= 0xF0)
         point &= 0x7F >> width
         for offset in range(1, width):
             point = point << 6 | peek(tree, at + offset) & 0x3F
-    return point, np.int64(_KINDS[np.uintp(point)]) if point < 0x10000 else SYMBOL, at + width
+    return point, as_int(_KINDS[np.uintp(point)]) if point < 0x10000 else SYMBOL, at + width
 
 
 @helper

@@ -7,6 +7,7 @@ from datapipe_assets.stages.extract.fast.features import (
     FIRST_FEATURES,
     GROUPS,
     Features,
+    common_container,
     container_of,
     distance_from,
     put,
@@ -36,7 +37,7 @@ def _add(
     groups: np.ndarray,
     chosen: np.ndarray,
 ) -> int:
-    total, surest = len(blocks), 0.0
+    total, surest, heart, heart_score = len(blocks), 1e-6, 0, 0.0
     for number in range(total):
         size, chance, note = counts[number, SIZE], chances[number], notes[blocks[number].element]
         sums[number + 1, _MAIN] = sums[number, _MAIN] + chance * size
@@ -46,6 +47,9 @@ def _add(
             group[_MAIN] += chance * size
             group[_ALL] += size
         surest = max(surest, chance)
+        score = chance * chance * chance * min(size, 40.0)
+        if score > heart_score:  # The paragraph that is most plainly main text.
+            heart, heart_score = number, score
 
     main, best, best_fit = sums[total, _MAIN] + 0.01, 0, 0.0
     for number in range(len(elements)):
@@ -73,11 +77,16 @@ def _add(
         style_mean, shape_mean = style[_MAIN] / (style[_ALL] + 0.01), shape[_MAIN] / (shape[_ALL] + 0.01)
         at = put(row, at, style_mean, style[_MAIN] / main, shape_mean, shape[_MAIN] / main, outside)
         holder = container_of(elements, notes, blocks[number].element)
-        for _ in range(3):
+        for _ in range(2):
             first, end = elements[holder].first_block, elements[holder].end_block
+            earlier, later = _mean(sums, first, number), _mean(sums, number + 1, end)
             share, votes = sums[end, _MAIN] - sums[first, _MAIN], sums[end, _VOTES] - sums[first, _VOTES]
-            at = put(row, at, _mean(sums, first, end), share / main, votes / (end - first), best_fit, main)
+            at = put(row, at, _mean(sums, first, end), share / main, votes / (end - first), earlier, later)
             holder = notes[holder].outer
+        shared, steps = common_container(elements, notes, blocks[number].element, heart)
+        first, end = elements[shared].first_block, elements[shared].end_block
+        between = _mean(sums, min(number, heart), max(number, heart) + 1)
+        at = put(row, at, _mean(sums, first, end), steps, between, best_fit, main)
         assert at == FEATURES
     return count
 

@@ -1,18 +1,21 @@
 """Reads and writes bytes inside numba kernels."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numba import njit, types
 from numba.extending import register_jitable
 
 # Callers bring every buffer, so kernels can do without reference counting, which would double their time.
-kernel = njit(cache=True, _nrt=False, error_model="numpy")
+kernel = njit(cache=True, _nrt=False, error_model="numpy")  # type: ignore[call-overload]
 helper = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
+as_int: Any = np.int64  # In a kernel, `int` leaves narrow and unsigned types as they are.
 
 END = -1
 LT, GT, SLASH, EQUALS, QUOTE, APOSTROPHE, AMPERSAND, SPACE, NEWLINE, TAB, DASH, BANG = b"<>/=\"'& \n\t-!"
-_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+HASH_SIGN, SEMICOLON, QUESTION_MARK, DIGIT_ZERO = b"#;?0"
+_memchr: Any = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
 _TABLE_SIZE = 1024
 
 
@@ -22,7 +25,7 @@ def literal(text: str) -> np.ndarray:
 
 @helper
 def peek(data: np.ndarray, at: int) -> int:
-    return np.int64(data[np.uintp(at)]) if np.uintp(at) < np.uintp(len(data)) else END
+    return as_int(data[np.uintp(at)]) if np.uintp(at) < np.uintp(len(data)) else END
 
 
 @helper
@@ -40,7 +43,7 @@ def find(data: np.ndarray, byte: int, at: int) -> int:
     """Where `byte` next occurs, or the end of the data."""
     if at >= len(data):
         return len(data)
-    start = np.int64(data.ctypes.data)
+    start = as_int(data.ctypes.data)
     found = _memchr(start + at, byte, len(data) - at)
     return found - start if found else len(data)
 

@@ -1,6 +1,7 @@
 """The fast engine's steps, in order. Kernels run here; all that the parser does is sent to the child process."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +25,13 @@ class Verdict(NamedTuple):
     is_sure: bool
 
 
-def parse(batch: Batch, pages: Mapping[int, bytes], slims: Mapping[int, Slim]) -> dict[int, bytes]:
+def parse(
+    batch: Batch, pages: Mapping[int, bytes], slims: Mapping[int, Slim], keep_menus: bool = False
+) -> dict[int, bytes]:
     """Each slimmed page's tree. The few pages with formulas need their attributes, so they are first parsed whole."""
     with_formulas = {number: (pages[number],) for number, page in slims.items() if page.has_formulas}
     plain = {number: page for number, page in slims.items() if not page.has_formulas}
-    plain |= batch.here(slim, batch.apart(parsers.with_formulas_as_text, with_formulas))
+    plain |= batch.here(partial(slim, keep_menus=keep_menus), batch.apart(parsers.with_formulas_as_text, with_formulas))
     return batch.apart(parsers.parsed_body, {number: (page.html,) for number, page in plain.items()})
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from datapipe_assets.stages.extract.fast import layout, tags
+from datapipe_assets.stages.extract.fast.characters import ELLIPSIS
 from datapipe_assets.stages.extract.fast.cursor import extend_hash, helper, kernel
 from datapipe_assets.stages.extract.fast.layout import LINKED, PROSE, SIZE, Layout
 from resources.extractor_model import FEATURES
@@ -22,6 +23,7 @@ NOTE = np.dtype(
 same tags above them share a `shape`, and a `style` if their own and their parent's first class words agree too."""
 
 GROUPS = 1 << 10
+_MAX_STEPS = 32
 _SUMMED = layout.INPUTS + 1
 _WORDING = _SUMMED
 
@@ -32,7 +34,7 @@ class Features(NamedTuple):
     notes: np.ndarray
 
 
-FIRST_FEATURES = 131
+FIRST_FEATURES = 136
 
 
 def describe(page: Layout, word_weights: np.ndarray) -> Features:
@@ -135,6 +137,10 @@ def _describe(
         at = put(
             row, at, outside, notes[richest].own_prose / prose, element.item > 0, element.tag == tags.P, own[PROSE]
         )
+        shared, steps = common_container(elements, notes, block.element, title)
+        first, end = elements[shared].first_block, elements[shared].end_block
+        shared_prose, is_cut_short = sums[end, PROSE] - sums[first, PROSE], block.last_kind == ELLIPSIS
+        at = put(row, at, shared_prose / prose, steps, notes[shared].container, (end - first) / total, is_cut_short)
         for reach in (-1, 1, -6, 6):
             first, end = (max(number + reach, 0), number) if reach < 0 else (number + 1, min(number + 1 + reach, total))
             at = _put_span(row, at, sums, first, end, prose)
@@ -169,6 +175,15 @@ _IS_RATE = sum(
 def container_of(elements: np.ndarray, notes: np.ndarray, number: int) -> int:
     """The element, or the nearest around it, that holds more than one block."""
     return number if elements[number].end_block - elements[number].first_block > 1 else notes[number].outer
+
+
+@helper
+def common_container(elements: np.ndarray, notes: np.ndarray, number: int, block: int) -> tuple[int, int]:
+    """The nearest element around this one that holds the block too, and how many containers lie between."""
+    steps = 0
+    while number and steps < _MAX_STEPS and distance_from(elements[number], block):
+        number, steps = notes[number].outer, steps + 1
+    return number, steps
 
 
 @helper

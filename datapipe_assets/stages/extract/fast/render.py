@@ -3,7 +3,7 @@
 import numpy as np
 
 from datapipe_assets.stages.extract.fast import attributes, tags
-from datapipe_assets.stages.extract.fast.cursor import NEWLINE, SPACE, helper, kernel, literal, put
+from datapipe_assets.stages.extract.fast.cursor import DIGIT_ZERO, NEWLINE, SPACE, helper, kernel, literal, put
 from datapipe_assets.stages.extract.fast.layout import Layout
 
 _BAR, _BULLET, _DOT, _INDENT = map(literal, ["| ", "- ", ". ", "  "])
@@ -86,7 +86,7 @@ def _put_marker(elements: np.ndarray, blocks: np.ndarray, number: int, out: np.n
     while unit * 10 <= item.number:
         unit *= 10
     while unit:
-        out[size] = ord("0") + item.number // unit % 10
+        out[size] = DIGIT_ZERO + item.number // unit % 10
         size, unit = size + 1, unit // 10
     return put(out, size, _DOT)
 

@@ -8,6 +8,9 @@ from datapipe_assets.stages.extract.fast.features import describe
 from datapipe_assets.stages.extract.fast.layout import SIZE, Layout
 from resources.extractor_model import DEPTH, LEAVES, Extractor, Forest
 
+# As a share of the best chance on the page. A block raises the expected F1 if its chance is over half of that F1.
+_BAR = 0.45
+
 
 def score_blocks(page: Layout, model: Extractor) -> np.ndarray:
     features = describe(page, model.word_weights)
@@ -19,7 +22,7 @@ def score_blocks(page: Layout, model: Extractor) -> np.ndarray:
 
 def predict(forest: Forest, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     chances = np.zeros(len(chosen))
-    _predict(*forest, rows, chosen, chances)
+    _predict(*forest, rows, chosen, np.empty(len(forest.leaves), np.uint32), chances)
     return chances
 
 
@@ -30,24 +33,24 @@ def _predict(
     leaves: np.ndarray,
     rows: np.ndarray,
     chosen: np.ndarray,
+    nodes: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for at in range(len(chosen)):
         row, score = rows[chosen[at]], 0.0
         for tree in range(len(leaves)):
-            node = np.uintp(1)
-            for _ in range(DEPTH):  # No branch depends on the data, so the processor walks several trees at once.
-                node += node + np.uintp(row[features[tree, node]] > thresholds[tree, node])
-            score += leaves[tree, node - np.uintp(LEAVES)]
+            nodes[tree] = 2 + (row[features[tree, 1]] > thresholds[tree, 1])
+        for _ in range(DEPTH - 1):  # Level by level, so that the processor need not wait for one tree's next node.
+            for tree in range(len(leaves)):
+                node = nodes[tree]
+                nodes[tree] = 2 * node + (row[features[tree, node]] > thresholds[tree, node])
+        for tree in range(len(leaves)):
+            score += leaves[tree, nodes[tree] & np.uint8(LEAVES - 1)]
         out[at] = 1 / (1 + np.exp(-score))
 
 
 def choose_blocks(page: Layout, chances: np.ndarray) -> tuple[np.ndarray, float]:
-    """The blocks that give the highest expected F1, and that F1."""
-    sizes = page.counts[:, SIZE]
+    """The blocks to keep, and the F1 that the model expects of them."""
+    sizes, keep = page.counts[:, SIZE], chances > _BAR * chances.max(initial=0)
     main = chances * sizes
-    total, expected = main.sum() + 1e-9, 0.0
-    for _ in range(3):  # A block raises F1 if its chance is over half of F1.
-        keep = chances > expected / 2
-        expected = 2 * (main @ keep) / (sizes @ keep + total)
-    return keep, float(expected)
+    return keep, float(2 * main[keep].sum() / (sizes[keep].sum() + main.sum() + 1e-9))

@@ -12,16 +12,17 @@ _BLOCKS = (
 _INLINE = "a span b strong i em u s small big font code sub sup time cite label button br img input"
 _RAW = "script style textarea title"
 _UNSHOWN = "iframe noembed noframes svg select template datalist video audio canvas rt rp"
-_IGNORED = "html head meta link base source track param area col colgroup embed wbr frame frameset keygen basefont"
+_IGNORED = "html head meta link base source track param area col colgroup embed wbr frame frameset option optgroup"
 NAMES = ["x", *f"{_BLOCKS} {_INLINE} {_RAW} {_UNSHOWN} {_IGNORED} math mjx-container foreignobject".split()]
 """By number. Every tag that is not listed becomes `x`."""
 
 NUMBERS = name_table({name: number for number, name in enumerate(NAMES) if number})
 SPELLINGS = np.array(NAMES, "S16").view(np.uint8).reshape(-1, 16)
+LENGTHS = np.array([len(name) for name in NAMES])
 OTHER, BODY, DIV, H1, OL, LI = map(NAMES.index, ["x", "body", "div", "h1", "ol", "li"])
 TABLE, TR, PRE, CODE, BR, IMG, INPUT = map(NAMES.index, ["table", "tr", "pre", "code", "br", "img", "input"])
-SCRIPT, TITLE, META, SELECT = map(NAMES.index, ["script", "title", "meta", "select"])
-SVG, FOREIGN, P = map(NAMES.index, ["svg", "foreignobject", "p"])
+SCRIPT, TITLE, META, SELECT, NOSCRIPT = map(NAMES.index, ["script", "title", "meta", "select", "noscript"])
+SVG, FOREIGN, P, A, UL, NAV = map(NAMES.index, ["svg", "foreignobject", "p", "a", "ul", "nav"])
 
 _TRAITS = (
     _BLOCKS,
