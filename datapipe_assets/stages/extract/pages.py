@@ -16,6 +16,7 @@ from resources.extractor_model import Extractor
 
 _BATCH_PAGES = 32
 _BATCH_BYTES = 8 << 20
+_MAX_FALLBACK_BYTES = 256 << 10  # On one larger page, trafilatura can take as long as `fast` does on hundreds.
 _LIBRARIES = {"trafilatura": parsers.trafilatura_text, "resiliparse": parsers.resiliparse_text}
 
 
@@ -67,7 +68,8 @@ def _extract(pages: list[Page], settings: Settings, model: Extractor) -> Iterato
     texts = batch.here(lambda tree: clean_spaced_text(fast.all_text(tree)), trees("selectors"))
     for number, verdict in batch.here(lambda tree: fast.main_text(read_layout(tree), model), trees("fast")).items():
         texts[number] = clean_spaced_text(verdict.text)
-        engines[number] = "fast" if verdict.is_sure else "trafilatura"
+        if not verdict.is_sure and len(html[number]) <= _MAX_FALLBACK_BYTES:
+            engines[number] = "trafilatura"
     for engine, parser in _LIBRARIES.items():
         found = batch.apart(parser, {number: (html[number],) for number in given_to(engine)})
         texts |= batch.here(clean_text, found)

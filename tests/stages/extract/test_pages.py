@@ -111,6 +111,7 @@ def test_an_unsure_page_goes_to_trafilatura(monkeypatch):
     html = article(paragraphs=ENGLISH * 3)
     monkeypatch.setattr(engine, "_UNSURE_BELOW_F1", 1.01)
     assert extract(html) == extract(html, engine="trafilatura")
+    assert extract(html + " " * 300_000).engine == "fast"
 
 
 def test_a_sure_page_loads_no_parser_into_the_worker():

@@ -15,7 +15,7 @@ from datapipe_assets.stages.extract.fast.scores import choose_blocks, score_bloc
 from datapipe_assets.stages.extract.fast.slim import Slim, slim
 from resources.extractor_model import Extractor
 
-_UNSURE_BELOW_F1 = 0.4
+_UNSURE_BELOW_F1 = 0.35
 # With less prose than this, trafilatura has nothing better to find.
 _PROSE_WORTH_A_SECOND_OPINION = 150
 
