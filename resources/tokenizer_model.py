@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -112,7 +113,7 @@ class SentencePieceCodec(Codec):
         sentencepiece.set_random_generator_seed(seed)
         return self._encode(text, enable_sampling=True, alpha=strength, nbest_size=-1)
 
-    def _encode(self, text: str, **sampling: float) -> np.ndarray:
+    def _encode(self, text: str, **sampling: Any) -> np.ndarray:
         if SPACE_MARK not in text or self.token_id("<0x00>") is None:
             return np.array(self._processor.encode(text, **sampling), np.int32)
         # The mark would decode as a space. An unknown character of as many bytes holds its place, and is overwritten.

@@ -80,5 +80,5 @@ def packed_dataset(work: Work) -> Tally:
 def _chunk_names(work: Work) -> bytes:
     names = np.array([(chunk.crawl, chunk.name) for chunk in work.chunks()], str).reshape(-1, 2)
     buffer = io.BytesIO()
-    np.save(buffer, np.rec.fromarrays(names.T, names="crawl,chunk"))
+    np.save(buffer, names.view([("crawl", names.dtype), ("chunk", names.dtype)]).ravel())
     return buffer.getvalue()

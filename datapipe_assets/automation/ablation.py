@@ -28,8 +28,8 @@ from datapipe_assets.stages.ablate.sizes import Size
 from datapipe_assets.stages.mix.pool import IS_KEPT
 from partitions.partition import Partition
 
-_VALID_SHARE = 0.1
-"""Far more than a dataset's, so that a source of a few dozen books has some to be judged on."""
+_VALID_SHARES = (0.1, 0.2, 0.3)
+"""Far more than a dataset's, so that a source of a dozen books has some to be judged on."""
 _VALIDATION_TOKENS = 30_000
 _LEAST_PACKED_TOKENS = 50_000_000
 """A large corpus is packed in part, but with enough that whole books do not upset the shares."""
@@ -47,15 +47,16 @@ def ablate(plan: Plan, recipes: Sequence[str], size: Size, say: Callable[[str], 
     """Of each recipe only `[mixture]` counts: the corpus, the tokenizer and the held-out documents are shared."""
     if not find_spec("torch"):
         raise DatapipeError("`datapipe ablate` needs PyTorch: install datapipe[torch].")
-    candidates = {name: _budgeted(plan, name, found, size) for name, found in _load_candidates(recipes).items()}
-    validation = _validation_tokens(plan)
+    given = _load_candidates(recipes)
+    plan, validation = _hold_out(plan)
+    candidates = {name: _budgeted(plan, name, candidate, size) for name, candidate in given.items()}
     from datapipe_assets.stages.ablate.model import train_and_judge
 
     perplexities = {}
     for number, (name, candidate) in enumerate(candidates.items(), 1):
         say(f"{number}/{len(candidates)} Training on {name}: {size.tokens:,} tokens.")
         with tempfile.TemporaryDirectory(prefix="datapipe-") as folder:
-            _pack(_trial(plan, candidate), Path(folder))
+            _pack(_changed(plan, mixture=candidate), Path(folder))
             perplexities[name] = train_and_judge(Path(folder), validation, size, plan.recipe.dataset.seed)
     ranking = rank(perplexities)
     path = f"ablations/{digest(ranking)[:16]}"
@@ -72,17 +73,28 @@ def _load_candidates(recipes: Sequence[str]) -> Mapping[str, Mixture]:
     return {name: load_recipe(find_recipe(recipe)).mixture for name, recipe in zip(names, recipes, strict=True)}
 
 
-def _trial(plan: Plan, candidate: Mixture) -> Plan:
-    # The test split stays unseen.
-    test_share = min(plan.recipe.dataset.test_share, 0.5)
-    dataset = Dataset(name="ablation", valid_share=_VALID_SHARE, test_share=test_share, seed=plan.recipe.dataset.seed)
-    recipe = plan.recipe.model_copy(update={"mixture": candidate, "dataset": dataset})
-    return Plan(plan.stages, recipe, plan.layout, plan.store)
+def _changed(plan: Plan, **tables: Mixture | Dataset) -> Plan:
+    return Plan(plan.stages, plan.recipe.model_copy(update=tables), plan.layout, plan.store)
+
+
+def _hold_out(plan: Plan) -> tuple[Plan, dict[str, np.ndarray]]:
+    """The plan with the smallest validation split that reaches the most sources. The test split stays unseen."""
+    tried, own = [], plan.recipe.dataset
+    for share in _VALID_SHARES:
+        dataset = Dataset(name="ablation", valid_share=share, test_share=min(own.test_share, 0.5), seed=own.seed)
+        trial = _changed(plan, dataset=dataset)
+        tried.append((trial, _validation_tokens(trial)))
+        if len(tried[-1][1]) == len(plan.members):
+            break
+    trial, validation = max(tried, key=lambda each: len(each[1]))
+    if not validation:
+        raise DatapipeError("The corpus is too small: no document is held out to judge by.")
+    return trial, validation
 
 
 def _budgeted(plan: Plan, name: str, candidate: Mixture, size: Size) -> Mixture:
     with tempfile.TemporaryDirectory(prefix="datapipe-") as scratch:
-        work = Work(_trial(plan, candidate), mixture, Partition(), Path(scratch))
+        work = Work(_changed(plan, mixture=candidate), mixture, Partition(), Path(scratch))
         try:
             tokens = survey(work)[1].wanted.sum()
         except DatapipeError as error:
@@ -97,15 +109,13 @@ def _validation_tokens(plan: Plan) -> dict[str, np.ndarray]:
     """The openings of each source's held-out documents, whether or not a candidate uses the source."""
     runs: dict[str, list[np.ndarray]] = {}
     with tempfile.TemporaryDirectory(prefix="datapipe-") as scratch:
-        work = Work(_trial(plan, Mixture(max_synthetic_share=1)), mixture, Partition(), Path(scratch))
+        work = Work(_changed(plan, mixture=Mixture(max_synthetic_share=1)), mixture, Partition(), Path(scratch))
         dtype = plan.require(tokenizer, Partition())[0].notes["dtype"]
         for chunk, table in zip(work.chunks(), survey(work)[0], strict=True):
             held_out = table.filter(IS_KEPT, split="valid").select("row", "draw")
             if held_out.height and sum(map(len, runs.get(chunk.crawl, ()))) < 10 * _VALIDATION_TOKENS:
                 rows = held_out.join(chunk.rows({tokenized: ["tokens"]}), on="row").sort("draw")
                 runs.setdefault(chunk.crawl, []).extend(np.frombuffer(tokens, dtype) for tokens in rows["tokens"])
-    if not runs:
-        raise DatapipeError("The corpus is too small: no document is held out to judge by.")
     return {source: _openings(documents) for source, documents in runs.items()}
 
 

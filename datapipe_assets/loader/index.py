@@ -19,7 +19,7 @@ MAGIC = b"MMIDIDX\0\0"
 HEADER = struct.Struct("<9sQBQQ")
 """Magic, version, type code, sequences, documents + 1."""
 
-TOKEN_TYPES = {8: np.dtype("<u2"), 4: np.dtype("<i4")}
+TOKEN_TYPES: dict[int, np.dtype] = {8: np.dtype("<u2"), 4: np.dtype("<i4")}
 
 DOCUMENT = np.dtype([("id", "S32"), ("chunk", "<u4"), ("row", "<u4"), ("copy", "<u4"), ("group", "<u4")])
 """A row of `PREFIX.docs.npy`. `chunk` points into `chunks.npy`, `group` into the description's groups.

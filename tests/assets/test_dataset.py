@@ -73,8 +73,7 @@ def contents(folder):
 
 
 def test_megatron_reads_every_document_and_blends_to_the_planned_shares(corpus, tmp_path):
-    from megatron.core.datasets.indexed_dataset import IndexedDataset
-
+    megatron = pytest.importorskip("megatron.core.datasets.indexed_dataset")
     from benchmarks.megatron_reader import build_datasets
 
     folder, documents = build(corpus, SPLIT + WEIGHTED), exported(corpus)
@@ -83,7 +82,7 @@ def test_megatron_reads_every_document_and_blends_to_the_planned_shares(corpus, 
     assert (folder / "data-args.txt").read_text().split() == blends["train"]
     assert len(blends["train"]) > 4
     for split, blend in blends.items():
-        sequences = [tokens.tolist() for shard in map(IndexedDataset, blend[1::2]) for tokens in shard]
+        sequences = [tokens.tolist() for shard in map(megatron.IndexedDataset, blend[1::2]) for tokens in shard]
         assert {tokens[-1] for tokens in sequences} == {model.eos_id()}
         expected = dict(documents.filter(split=split).select("text", "copies").rows())
         assert Counter(map(model.decode, sequences)) == expected
@@ -135,8 +134,7 @@ def test_tokens_lead_to_their_document_and_back(corpus):
 
 
 def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path, monkeypatch):
-    import datasets
-
+    datasets = pytest.importorskip("datasets")
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     folder = build(
         corpus, 'dataset = {shard_tokens = 20000, exports = ["jsonl.zst", "jsonl.gz", "parquet", "tfrecord"]}'
@@ -198,10 +196,25 @@ def test_a_tokenizer_that_loses_text_stops_the_dataset(pipeline, tmp_path):
     build(pipeline, recipe + "gates.min_round_trip = 0")
 
 
+def test_the_bytes_per_token_gate_names_a_language_that_is_spelled_in_bytes(pipeline):
+    build(pipeline.add_rows("english", texts(ENGLISH, 20)))
+    pipeline.add_rows("chinese", ["".join(texts(CHINESE, 1500))], kind="books")
+    (problem,) = pipeline.run(until="tokenized")
+    assert "Bytes per token in language zh is 1.00" in problem
+    build(pipeline, "tokenizer.seed = 1")
+
+
 def test_an_impossible_plan_stops_the_dataset_with_the_figures(corpus):
     (problem,) = corpus.recipe(UNFILTERED + "mixture.token_budget = 1_000_000_000").run()
     assert re.search(r"mixture is impossible.*epochs.*Tokens at hand: web [\d,]+, wiki [\d,]+", problem)
     assert corpus.manifests("packed_dataset") == []
+
+
+def test_a_mixture_that_leaves_everything_out_gives_an_empty_dataset(pipeline):
+    build(pipeline.add_rows("web", [ENGLISH[0].text]))
+    folder = build(pipeline, 'mixture.groups = [{name = "none", epochs = 0}]')
+    assert json.loads((folder / "dataset.json").read_text())["shards"] == []
+    assert list(dataset_documents(pipeline.plan)) == []
 
 
 def test_one_document_makes_a_dataset(pipeline):
@@ -211,5 +224,6 @@ def test_one_document_makes_a_dataset(pipeline):
 
 
 def test_no_tokenizer_is_frozen_while_no_document_passes(pipeline):
-    assert "No document passed" in pipeline.add_rows("junk", ["404"]).run()[0]
+    german = "Am Morgen fuhren wir mit dem Zug in die Berge und wanderten bis zum Abend durch den Wald."
+    assert "No document passed" in pipeline.recipe(UNFILTERED).add_rows("foreign", [german]).run()[0]
     assert len(PackedDataset(build(pipeline.add_rows("web", [ENGLISH[0].text])))) == 1

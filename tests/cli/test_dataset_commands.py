@@ -34,6 +34,7 @@ def test_mix_plans_another_recipe_without_packing_it(datapipe, demo_home):
 
 @pytest.fixture
 def candidates(pipeline, tmp_path):
+    pytest.importorskip("torch")
     for name, articles in [("english", ENGLISH), ("chinese", CHINESE)]:
         pipeline.add_rows(name, [part for article in articles for part in article.text.split("\n\n")])
         (tmp_path / f"{name}.toml").write_text(f'mixture.groups = [{{name = "a", sources = ["{name}"], weight = 1}}]')

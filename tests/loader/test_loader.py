@@ -8,10 +8,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
-from torch.utils.data import DataLoader
 
 from datapipe_assets.loader import PackedDataset, Samples, Schedule, Shuffle
-from datapipe_assets.loader.pytorch import BatchStream, SampleDataset
 from datapipe_assets.stages.pack.megatron import write_shard
 
 END = 2
@@ -84,6 +82,9 @@ def test_ranks_share_each_global_batch_whatever_their_number():
 
 
 def batches(folder, workers=0, **options):
+    DataLoader = pytest.importorskip("torch.utils.data").DataLoader
+    from datapipe_assets.loader.pytorch import BatchStream
+
     stream = BatchStream(Samples(PackedDataset(folder), 8), 4, rank=1, world_size=2, **options)
     return [batch["tokens"].tolist() for batch in DataLoader(stream, batch_size=None, num_workers=workers)]
 
@@ -95,6 +96,9 @@ def test_resuming_gives_the_same_batches_with_any_number_of_workers(folder):
 
 
 def test_the_map_style_dataset_covers_every_sample_in_each_epoch(folder):
+    DataLoader = pytest.importorskip("torch.utils.data").DataLoader
+    from datapipe_assets.loader.pytorch import SampleDataset
+
     samples = Samples(PackedDataset(folder), 8)
     read = [row for batch in DataLoader(SampleDataset(samples, epochs=2), 5) for row in batch["tokens"].tolist()]
     first, second = read[: len(samples)], read[len(samples) :]

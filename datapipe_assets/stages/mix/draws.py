@@ -14,7 +14,7 @@ def id_keys(ids: pl.Series) -> np.ndarray:
 def redraw(keys: np.ndarray, salt: int | np.ndarray) -> np.ndarray:
     """New keys, unrelated to the old ones and to those of any other salt."""
     # The plain function works on whole arrays, and needs no compiling.
-    scramble = mix.py_func  # type: ignore[attr-defined]
+    scramble = mix.py_func
     return scramble(keys ^ scramble(np.atleast_1d(salt).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)))
 
 

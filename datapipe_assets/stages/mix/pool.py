@@ -49,8 +49,11 @@ class Pool:
         self._count(self._full_weight_tokens, table.filter(pl.col("weight") >= 1))
         underweight = table.filter(IS_KEPT, pl.col("weight") < 1)
         if underweight.height:
-            precedence = {"is_copy": pl.col("duplicate_of").is_not_null(), "key": id_keys(underweight["id"])}
-            underweight = underweight.with_columns(chunk=pl.lit(self._chunks, pl.UInt32), **precedence)
+            underweight = underweight.with_columns(
+                chunk=pl.lit(self._chunks, pl.UInt32),
+                is_copy=pl.col("duplicate_of").is_not_null(),
+                key=id_keys(underweight["id"]),
+            )
             self._underweight.append(underweight.drop("id", "duplicate_of"))
         table.write_ipc(self._folder / f"{self._chunks}.arrow")
         self._chunks += 1

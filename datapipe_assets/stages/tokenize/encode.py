@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.tokenizer import Tokenizer
 from datapipe_assets.stages.mix.draws import id_keys, redraw
 from resources.tokenizer_model import SPACE_MARK, Codec, SentencePieceCodec
@@ -37,7 +38,8 @@ def encode_documents(documents: pl.DataFrame, codec: Codec, settings: Tokenizer)
     def encoded() -> Iterator[np.ndarray]:
         if not settings.subword_sampling:
             return codec.encode(texts, end_token)
-        assert isinstance(codec, SentencePieceCodec)
+        if not isinstance(codec, SentencePieceCodec):
+            raise DatapipeError("`tokenizer.subword_sampling` needs a SentencePiece model, not a tokenizer.json.")
         seeds = (redraw(keys, settings.seed) >> np.uint64(33)).tolist()
         return (codec.sample(text, settings.subword_sampling, seed) for text, seed in zip(texts, seeds, strict=True))
 

@@ -21,11 +21,10 @@ def documents(sequences, dtype):
 
 @pytest.mark.parametrize(("dtype", "largest"), [("<u2", 65_498), ("<i4", 127_999)])
 def test_the_files_are_those_that_megatron_writes(tmp_path, dtype, largest):
-    from megatron.core.datasets.indexed_dataset import IndexedDatasetBuilder
-
+    megatron = pytest.importorskip("megatron.core.datasets.indexed_dataset")
     sequences = [[5, largest, END], [7, END], [9] * 500 + [END]]
     write_shard(documents(sequences, dtype), np.dtype(dtype), tmp_path / "ours")
-    builder = IndexedDatasetBuilder(str(tmp_path / "theirs.bin"), np.dtype(dtype).type)
+    builder = megatron.IndexedDatasetBuilder(str(tmp_path / "theirs.bin"), np.dtype(dtype).type)
     for sequence in sequences:
         builder.add_document(sequence, [len(sequence)])
     builder.finalize(str(tmp_path / "theirs.idx"))
@@ -34,15 +33,14 @@ def test_the_files_are_those_that_megatron_writes(tmp_path, dtype, largest):
 
 
 def test_an_index_past_4_gib(tmp_path):
-    from megatron.core.datasets.indexed_dataset import IndexedDataset
-
+    megatron = pytest.importorskip("megatron.core.datasets.indexed_dataset")
     lengths, last = np.array([2**29] * 3 + [3], np.uint32), np.array([70_000, 8, END], "<i4")
     (tmp_path / "big.idx").write_bytes(index_bytes(lengths, last.dtype))
     np.save(tmp_path / "big.docs.npy", np.zeros(4, DOCUMENT))
     with (tmp_path / "big.bin").open("wb") as sparse:
         sparse.seek(6 * 2**30)
         sparse.write(last.tobytes())
-    theirs = IndexedDataset(str(tmp_path / "big"))
+    theirs = megatron.IndexedDataset(str(tmp_path / "big"))
     assert theirs[3].tolist() == last.tolist()
     assert open_shard(tmp_path / "big").sequence(3).tolist() == last.tolist()
 
