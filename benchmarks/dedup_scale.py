@@ -65,9 +65,8 @@ def measure_bloom_index(documents: int) -> None:
     index.add(random.integers(0, 1 << 64, shape, np.uint64).ravel())
     hits = index.holds(random.integers(0, 1 << 64, shape, np.uint64).ravel()).reshape(shape)
     wrong = (hits.sum(1) >= bands_needed(minhash.bands, minhash.band_size, minhash.threshold)).sum()
-    print(
-        f"Bloom index: {index.bits.nbytes / documents:.1f} bytes a document, against {KEY.itemsize * shape[1] + 4 * PERMUTATIONS}."
-    )
+    otherwise = KEY.itemsize * shape[1] + 4 * PERMUTATIONS
+    print(f"Bloom index: {index.bits.nbytes / documents:.1f} bytes a document, against {otherwise}.")
     print(f"False positives: {hits.mean():.2%} of keys, and {wrong} of {documents:,} unrelated documents.")
 
 
@@ -81,9 +80,7 @@ def main() -> None:
         started = time.process_time()
         found = deduplicate(args.documents // _CHUNK, args.all_alike, Path(folder))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"{found:,} duplicates in {args.documents:,}: {time.process_time() - started:.1f} CPU s, {peak:,.0f} MB at the peak."
-    )
+    print(f"{found:,} duplicates in {args.documents:,}: {time.process_time() - started:.1f} CPU s, {peak:,.0f} MB.")
     measure_bloom_index(min(args.documents, 1_000_000))
 
 

@@ -31,10 +31,9 @@ def main() -> None:
         english.select("id", "text").write_ndjson(rows)
         theirs = english["id"].is_in(datatrove("filter", rows, folder)[1]["kept"])
     ours = rule_fates(signals, _AS_DATATROVE, "web")
-    print(
-        f"The same call on {((ours == 'kept') == theirs).mean():.2%} of {english.height:,} texts. Our fates where it differs:"
-    )  # type: ignore[str-bytes-safe]
-    print(dict(ours.filter((ours == "kept") != theirs).value_counts(sort=True).rows()))
+    differing = ours.filter((ours == "kept") != theirs)
+    print(f"The same call on {1 - len(differing) / len(ours):.2%} of {len(ours):,} texts. Our fates where it differs:")
+    print(dict(differing.value_counts(sort=True).rows()))
 
 
 if __name__ == "__main__":

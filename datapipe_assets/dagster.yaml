@@ -4,6 +4,11 @@ telemetry:
 nux:
   enabled: false
 
+# Stages report through events. Capturing their output as well would start four more processes for each run.
+compute_logs:
+  module: dagster.core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
 run_queue:
   max_concurrent_runs: 4
   dequeue_interval_seconds: 1

@@ -54,7 +54,11 @@ def _load_onnx(path: Path) -> Network:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(str(path), options)
-    fillers = {"attention_mask": np.ones_like, "token_type_ids": np.zeros_like, "input_ids": np.asarray}
+    fillers: dict[str, Callable] = {
+        "attention_mask": np.ones_like,
+        "token_type_ids": np.zeros_like,
+        "input_ids": np.asarray,
+    }
     return lambda ids: session.run(None, {each.name: fillers[each.name](ids) for each in session.get_inputs()})[0]
 
 

@@ -48,7 +48,7 @@ class ObjectStore(ConfigurableResource):
 
     def stream(self, path: str) -> Iterator[memoryview]:
         with self._using("read", path) as store:
-            yield from map(memoryview, store.get(path).stream())
+            yield from (memoryview(block) for block in store.get(path).stream())
 
     def put(self, path: str, content: bytes | Path) -> Stamp:
         with self._using("write", path) as store:

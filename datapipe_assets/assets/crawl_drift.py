@@ -1,5 +1,4 @@
 import re
-from collections.abc import Sequence
 
 import polars as pl
 
@@ -29,7 +28,7 @@ def _earlier(plan: Plan, crawl: str) -> list[str]:
     def series(name: str) -> object:
         return re.sub(r"\d+", "0", name), plan.crawl(name).kind
 
-    def order(name: str) -> Sequence[int]:
+    def order(name: str) -> list[int]:
         return list(map(int, re.findall(r"\d+", name)))
 
     before = sorted(

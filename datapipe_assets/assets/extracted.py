@@ -61,8 +61,10 @@ def _screening(plan: Plan) -> object:
 def _own_input(plan: Plan, partition: Partition) -> object:
     """Only this shard's files count, so that a late file redoes its own shard and no other."""
     crawl = plan.crawl(partition.crawl or "")
-    parts = crawl.parts_of(partition.shard or 0, plan.recipe.input.exclude)
-    return [part.identity for part in parts], crawl.fields, _screening(plan) if parts else None
+    if (files := crawl.shard_marks.get(partition.shard or 0)) is None:
+        return None
+    excluded = [each.file for each in crawl.excluded(plan.recipe.input.exclude) if each.shard == partition.shard]
+    return files, excluded, crawl.fields, _screening(plan)
 
 
 @stage(

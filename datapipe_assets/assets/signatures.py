@@ -72,5 +72,5 @@ def signatures(work: Work) -> Tally:
     write_by_bucket(work, "keys", (key_records(t, addresses_of(at, t["row"].to_numpy()), settings) for at, t in signed))
     for level in levels:
         passages = tables("host", "line_hashes", "line_words", "sentence_hashes")
-        write_by_bucket(work, level, (passage_records(table, address, level) for address, table in passages))  # noqa: B023
+        write_by_bucket(work, level, (passage_records(table, address, level) for address, table in passages))
     return tally

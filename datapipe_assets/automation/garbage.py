@@ -20,6 +20,8 @@ def find_garbage(plan: Plan, dataset_versions: Sequence[str] = ()) -> Objects:
     for stage in plan.stages:
         for manifest in plan.manifests(stage):
             garbage |= superseded(plan, stage, manifest)
+    listings = {plan.crawl(name).listing_path for name in crawl_names(plan.store)}
+    garbage |= {path: size for path, size in objects_in(plan, "listings").items() if path not in listings}
     for retired in set(crawl_names(plan.store)) - set(plan.crawls):
         folders = (scope_of("manifests", retired), scope_of("receipts", retired), scope_of("data", retired))
         garbage |= objects_in(plan, *folders)

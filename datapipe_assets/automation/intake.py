@@ -21,7 +21,8 @@ def register_all(plan: Plan, sources: Sequence[Source], say: Say) -> None:
     if not sources and not crawl_names(plan.store):
         raise DatapipeError("Nothing to run. Name an input, or declare `[[sources]]` in the recipe.")
     endpoint = plan.recipe.input.common_crawl
-    for source, found in [(source, found) for source in sources for found in discover(source, endpoint)]:
+    listed = [(source, found) for source in sources for found in discover(source, endpoint)]
+    for source, found in listed:
         if found.skipped:
             say(f"{found.name}: not reading {_some(found.skipped)}, of no known format.")
         register(plan, source, found, say)
@@ -33,7 +34,7 @@ def register_demo(plan: Plan, folder: Path) -> None:
     if not plan.crawls or not folder.exists():
         (found,) = discover(Source(path=str(write_demo_crawl(folder))), "")
         crawl = Crawl(name=found.name, location=found.location, is_demo=True)
-        save_crawl(plan.store, crawl.with_parts(found.parts, plan.layout.shards))
+        save_crawl(plan.store, crawl, found.parts, plan.layout.shards)
 
 
 def register(plan: Plan, source: Source, found: Found, say: Say = lambda message: None) -> bool:
@@ -42,10 +43,8 @@ def register(plan: Plan, source: Source, found: Found, say: Say = lambda message
     given = {key: getattr(source, key) for key in source.model_fields_set}
     fields = earlier.fields.model_copy(update={key: given[key] for key in Fields.model_fields if key in given})
     changes = {"location": found.location, "kind": given.get("kind", earlier.kind), "fields": fields}
-    crawl = earlier.model_copy(update=changes).with_parts(_merged(plan, earlier, found, say), plan.layout.shards)
-    if changed := dict(crawl) != dict(earlier):
-        save_crawl(plan.store, crawl)
-    return changed
+    parts = _merged(plan, earlier, found, say)
+    return save_crawl(plan.store, earlier.model_copy(update=changes), parts, plan.layout.shards)
 
 
 def _crawl_for(plan: Plan, source: Source, found: Found) -> Crawl:
@@ -54,20 +53,20 @@ def _crawl_for(plan: Plan, source: Source, found: Found) -> Crawl:
         if (crawl := load_crawl(plan.store, name)) is None:
             break
         is_meant = source.name or SNAPSHOT.fullmatch(name) or crawl.location == found.location
-        if not crawl.is_demo and (is_meant or _sizes(crawl.parts) == _sizes(found.parts)):
+        if not crawl.is_demo and is_meant:
             return crawl
     return Crawl(name=name)
 
 
 def _merged(plan: Plan, earlier: Crawl, found: Found, say: Say) -> list[Part]:
     before: dict[str, list[Part]] = {}
-    for part in earlier.parts:
+    for part in earlier.listing.parts:
         before.setdefault(part.file, []).append(part)
-    is_copy = SNAPSHOT.fullmatch(earlier.name) or _sizes(earlier.parts) == _sizes(found.parts)
     parts = []
     for part in found.parts:
         known = before.get(part.file)
-        if known and known[0].location != part.location and not is_copy:
+        has_moved = known and (SNAPSHOT.fullmatch(earlier.name) or known[0].size == part.size)
+        if known and known[0].location != part.location and not has_moved:
             raise DatapipeError(
                 f"{shown(part.location)} and {shown(known[0].location)} would both be {part.file} in {earlier.name}. "
                 "Give one of them another --name."
@@ -78,21 +77,14 @@ def _merged(plan: Plan, earlier: Crawl, found: Found, say: Say) -> list[Part]:
             parts += [each.model_copy(update={"location": part.location}) for each in known]
     # People delete archives once they are read, so those stay. Bundles mirror their folder, and failed files may go.
     present = {part.file for part in found.parts}
-    gone = [part for part in earlier.parts if part.file not in present]
+    gone = [part for part in earlier.listing.parts if part.file not in present]
     failures = " ".join(failure.error or "" for failure in plan.failures(earlier.name)) if gone else ""
     kept = [
         part for part in gone if (part.location != found.location if part.members else part.location not in failures)
     ]
     if absent := sorted({part.file for part in kept if part.location.startswith(f"{found.location}/")}):
-        say(
-            f"{earlier.name}: keeping {_some(absent)} from an earlier run. `input.exclude` in the recipe removes files."
-        )
+        say(f"{earlier.name}: keeping {_some(absent)} from an earlier run; `input.exclude` removes files.")
     return [*parts, *kept]
-
-
-def _sizes(parts: Sequence[Part]) -> set[tuple[str, int, tuple[str, ...]]]:
-    """Equal for a folder and its copy."""
-    return {(part.name, part.size, part.members) for part in parts}
 
 
 def _some(names: Sequence[str]) -> str:

@@ -4,10 +4,11 @@ import gc
 import multiprocessing
 import os
 import signal
+import sqlite3
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -48,7 +49,8 @@ def worker_pool(home: Home, workers: int) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(workers, context, initializer=_serve_parent)
     pool.submit(int).result()
     try:
-        yield pool
+        with _databases_held_open(home):
+            yield pool
     except BaseException:
         # Work is checkpointed, so nothing is gained by waiting for it.
         _kill_workers()
@@ -88,6 +90,15 @@ def _cause(result: dg.ExecuteInProcessResult) -> str:
 @cache
 def _definitions(home: Home) -> dg.Definitions:
     return build_definitions(home)
+
+
+@contextmanager
+def _databases_held_open(home: Home) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite rewrites its files whenever the last connection closes."""
+    with ExitStack() as stack:
+        for path in [*home.dagster_folder.glob("history/*.db"), *home.dagster_folder.glob("history/runs/index.db")]:
+            stack.enter_context(closing(sqlite3.connect(path))).execute("PRAGMA schema_version").fetchall()
+        yield
 
 
 def _serve_parent() -> None:

@@ -28,7 +28,9 @@ def run(args: argparse.Namespace) -> None:
         sizes: Counter[str] = Counter()
         for path, size in garbage.items():
             area, scope, name, *_ = path.split("/")
-            sizes[f"{area}/{scope}/{name}" if area in ("datasets", "reports") else name] += size
+            sizes[
+                f"{area}/{scope}/{name}" if area in ("datasets", "reports") else area if area == "listings" else name
+            ] += size
         print_table("To be freed", ["of", "bytes"], [*sizes.most_common(), ("in all", sizes.total())])
         if args.yes or (sys.stdin.isatty() and input("Remove? [y/N] ").strip().lower() in ("y", "yes")):
             remove(plan, garbage)

@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> None:
         for each in change.examples:
             print(
                 plain(
-                    f"{each['effect']} by {change.key}: {each['url'] or each['id']} ({each['fate']} → {each['new_fate']})\n  {each['text']}\n"
+                    f"{each['effect']} by {change.key}: {each['url'] or each['id']} "
+                    f"({each['fate']} → {each['new_fate']})\n  {each['text']}\n"
                 )
             )
     reruns = [

@@ -44,6 +44,8 @@ def print_status(plan: Plan, with_problems: bool) -> None:
         print(plain(problem))
     if status.dataset:
         outdated = "" if status.is_current else " (from an earlier run)"
+        if status.is_current and not status.documents:
+            print("No document was kept, so the dataset is empty. `datapipe sample --fate REASON` shows why.")
         print(f"Dataset{outdated}: {status.dataset}")
     if status.report:
         print(f"Report: {status.report}")

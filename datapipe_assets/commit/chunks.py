@@ -112,7 +112,7 @@ def conform(table: pl.DataFrame, stage: Stage) -> pl.DataFrame:
     schema = pl.Schema({name: column.dtype for name, column in stage.columns.items()})
     if not table.width:
         return pl.DataFrame(schema=schema)
-    return table.select(*schema, *(name for name in table.columns if name not in schema)).cast(dict(schema))
+    return table.select(*schema, *(name for name in table.columns if name not in schema)).cast(schema)
 
 
 def count_fates(table: pl.DataFrame) -> Tally:

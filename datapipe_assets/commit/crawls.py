@@ -1,12 +1,14 @@
-"""The register of what a home holds: each crawl's parts, and the shard of each part."""
+"""The register of what a home holds. A crawl's entry is small, so that planning never opens its list of files."""
 
+import fnmatch
+import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatch
-from functools import cached_property, lru_cache
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PrivateAttr, ValidationError
 
+from datapipe_assets.commit.digest import digest
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.sources import Fields
@@ -15,6 +17,19 @@ from partitions.assignment import assign_shards
 from resources.input_files import shown
 from resources.object_store import ObjectStore, Stamp
 
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Listing(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    parts: tuple[Part, ...] = ()
+    shard_of: dict[str, int] = {}
+
+
+class Excluded(NamedTuple):
+    shard: int
+    file: str
+
 
 class Crawl(BaseModel, frozen=True):
     format: Literal[1] = 1
@@ -22,52 +37,35 @@ class Crawl(BaseModel, frozen=True):
     location: str = ""
     kind: Kind = "web"
     fields: Fields = Fields()
-    parts: tuple[Part, ...] = ()
-    shard_of: dict[str, int] = {}
     is_demo: bool = False
     """The demo's crawl, and a tokenizer trained on it, are set aside once the home holds anything else."""
+    files: int = 0
+    listing_path: str | None = None
+    shard_marks: dict[int, str] = {}
+    """For each shard that has files, a hash of their names and versions."""
+    _store_url: str = PrivateAttr("")
 
-    def with_parts(self, parts: Iterable[Part], shards: int) -> "Crawl":
-        ordered = tuple(sorted(parts, key=lambda part: part.name))
-        shard_of = assign_shards({part.name: part.size for part in ordered}, shards, self.shard_of)
-        return Crawl(**{**dict(self), "parts": ordered, "shard_of": shard_of})
+    @property
+    def listing(self) -> Listing:
+        return _load_listing(self._store_url, self.listing_path)
 
-    def parts_of(self, shard: int, exclude: Sequence[str]) -> list[Part]:
-        parts = self._by_shard.get(shard, [])
-        if not exclude:
-            return parts
-        gone = {name for part in parts for name in self._excluded_from(part, exclude)}
-        rest = ((part, tuple(name for name in part.members if name not in gone)) for part in parts)
-        return [part.model_copy(update={"members": members}) for part, members in rest if part.file not in gone]
+    def parts_of(self, shard: int, exclude: tuple[str, ...]) -> list[Part]:
+        listing, gone = self.listing, {each.file for each in self.excluded(exclude)}
+        own = (part for part in listing.parts if listing.shard_of[part.name] == shard and part.file not in gone)
+        return [part.model_copy(update={"members": tuple(n for n in part.members if n not in gone)}) for part in own]
+
+    def excluded(self, exclude: tuple[str, ...]) -> Sequence[Excluded]:
+        """The files that the recipe leaves out."""
+        return _excluded(self._store_url, self.listing_path, self.name, exclude) if exclude else ()
 
     def location_of(self, file: str) -> str:
         """Where the input lies that a record's `file` names."""
-        for part in self.parts:
+        for part in self.listing.parts:
             if f"{file}/".startswith(f"{part.file}/"):
                 return shown(part.location) + file.removeprefix(part.file)
             if file in part.members:
                 return shown(f"{part.location}/{file}")
         return file
-
-    def excluded(self, exclude: Sequence[str]) -> list[str]:
-        """The files that the recipe leaves out."""
-        return sorted({name for part in self.parts for name in self._excluded_from(part, exclude)} if exclude else ())
-
-    def _excluded_from(self, part: Part, exclude: Sequence[str]) -> Iterable[str]:
-        """A pattern names the end of a file's location, or of its path under the crawl's name."""
-        for name in part.members or [part.file]:
-            location = part.location if name == part.file else f"{part.location}/{name}"
-            paths = (f"/{location}".lower(), f"/{self.name}/{name}".lower())
-            patterns = [pattern.strip().lower().removeprefix("./").lstrip("/") for pattern in exclude]
-            if any(path.endswith(f"/{each}") or fnmatch(path, f"*/{each}") for path in paths for each in patterns):
-                yield name
-
-    @cached_property
-    def _by_shard(self) -> dict[int, list[Part]]:
-        by_shard: dict[int, list[Part]] = {}
-        for part in self.parts:
-            by_shard.setdefault(self.shard_of[part.name], []).append(part)
-        return by_shard
 
 
 def crawl_names(store: ObjectStore) -> list[str]:
@@ -79,19 +77,65 @@ def crawl_stamps(store: ObjectStore) -> dict[str, Stamp]:
 
 
 def load_crawl(store: ObjectStore, name: str) -> Crawl | None:
-    path = f"crawls/{name}.json"
-    stamp = store.stamp(path)
-    return None if stamp is None else _parse(store.url, path, stamp)
-
-
-def save_crawl(store: ObjectStore, crawl: Crawl) -> None:
-    store.put(f"crawls/{crawl.name}.json", crawl.model_dump_json().encode())
-
-
-@lru_cache(maxsize=4)
-def _parse(url: str, path: str, _stamp: Stamp) -> Crawl:
-    store = ObjectStore(url=url)
     try:
-        return Crawl.model_validate_json(store.get(path))
+        crawl = _parse(store, f"crawls/{name}.json", Crawl, name)
+    except FileNotFoundError:
+        return None
+    crawl._store_url = store.url
+    return crawl
+
+
+def save_crawl(store: ObjectStore, crawl: Crawl, parts: Iterable[Part], shards: int) -> bool:
+    """Stores the crawl with these parts, and says whether that changed anything."""
+    ordered = tuple(sorted(parts, key=lambda part: part.name))
+    shard_of = assign_shards({part.name: part.size for part in ordered}, shards, crawl.listing.shard_of)
+    identities: dict[int, list[object]] = {}
+    for part in ordered:
+        identities.setdefault(shard_of[part.name], []).append(part.identity)
+    content = Listing(parts=ordered, shard_of=dict(sorted(shard_of.items()))).model_dump_json()
+    entry = {
+        "files": sum(len(part.members) or part.piece == 0 for part in ordered),
+        "listing_path": (path := f"listings/{crawl.name}/{digest(content)}.json"),
+        "shard_marks": {shard: digest(own) for shard, own in identities.items()},
+    }
+    updated, earlier = crawl.model_copy(update=entry), load_crawl(store, crawl.name)
+    if changed := earlier is None or earlier.model_dump() != updated.model_dump():
+        store.put(path, content.encode())
+        store.put(f"crawls/{crawl.name}.json", updated.model_dump_json().encode())
+    return changed
+
+
+@lru_cache(maxsize=2)
+def _load_listing(url: str, path: str | None) -> Listing:
+    if path is None:
+        return Listing()
+    try:
+        return _parse(ObjectStore(url=url), path, Listing, path.split("/")[1])
+    except FileNotFoundError:
+        raise _damaged(ObjectStore(url=url), path, path.split("/")[1]) from None
+
+
+@lru_cache(maxsize=1024)
+def _excluded(url: str, path: str | None, crawl: str, exclude: tuple[str, ...]) -> Sequence[Excluded]:
+    """A pattern names the end of a file's location, or of its path under the crawl's name."""
+    names = [pattern.strip().removeprefix("./").strip("/") for pattern in exclude]
+    ends = (form for name in names for form in (re.escape(name) + r"\Z", fnmatch.translate(name)))
+    is_named, listing = re.compile(f"/(?:{'|'.join(ends)})", re.IGNORECASE).search, _load_listing(url, path)
+    return [
+        Excluded(listing.shard_of[part.name], file)
+        for part in listing.parts
+        for file in part.members or [part.file]
+        if is_named(f"/{crawl}/{file}") or is_named(part.location if file == part.file else f"{part.location}/{file}")
+    ]
+
+
+def _parse(store: ObjectStore, path: str, kind: type[Stored], crawl: str) -> Stored:
+    try:
+        return kind.model_validate_json(store.get(path))
     except ValidationError:
-        raise DatapipeError(f"{store.address(path)} is damaged. Delete it, and run on that input again.") from None
+        raise _damaged(store, path, crawl) from None
+
+
+def _damaged(store: ObjectStore, path: str, crawl: str) -> DatapipeError:
+    entry = store.address(f"crawls/{crawl}.json")
+    return DatapipeError(f"{store.address(path)} is missing or damaged. Delete {entry}, and run on that input again.")

@@ -54,7 +54,7 @@ def as_asset(stage: Stage, layout: Layout, recipe: Recipe) -> dg.AssetsDefinitio
             yield from _materialize(context, stage)
         except (DatapipeError, ResourceError) as error:
             if isinstance(error, DatapipeError):
-                context.instance.add_run_tags(context.run_id, _final_tags(isinstance(error, DamagedFile)))
+                context.instance.add_run_tags(context.run.run_id, _final_tags(isinstance(error, DamagedFile)))
             raise dg.Failure(str(error), allow_retries=isinstance(error, ResourceError)) from None
 
     return asset
@@ -72,7 +72,7 @@ def _materialize(
     ]
     if manifest.problems:
         # Dagster stops the step at the first failed check, so the run is tagged before any is reported.
-        context.instance.add_run_tags(context.run_id, _final_tags(False))
+        context.instance.add_run_tags(context.run.run_id, _final_tags(False))
         yield from sorted(checks, key=lambda check: not check.passed)
         raise dg.Failure(" ".join(manifest.problems), allow_retries=False)
     yield dg.MaterializeResult(

@@ -26,13 +26,13 @@ class Bounds(NamedTuple):
 def sample(
     plan: Plan, equal: dict[str, str], bounds: Sequence[Bounds], count: int, seed: int, characters: int
 ) -> list[dict]:
-    """`equal` may name a `fate`, `stage`, `language` and `crawl`. Chunks are tried in random order until there are enough."""
+    """`equal` may name a `fate`, `stage`, `language` and `crawl`. Chunks are tried in random order."""
     _check(plan, equal, bounds)
     chunks = [chunk for chunk in all_chunks(plan) if equal.get("crawl") in (None, chunk.crawl)]
     Random(seed).shuffle(chunks)
     conditions = [pl.col(name) == value for name, value in equal.items() if name != "crawl"]
     conditions += [pl.col(each.column).is_between(each.lowest, each.highest) for each in bounds]
-    columns, found = ["id", "language", "quality", *(each.column for each in bounds)], []
+    columns, found = ["id", "language", "quality", *(each.column for each in bounds)], list[dict]()
     for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
         batch = chunks[start : start + _CHUNKS_AT_ONCE]
         rows = journeys(batch, columns).filter(pl.lit(True), *conditions).collect()

@@ -86,7 +86,7 @@ def _crawl_status(plan: Plan, name: str, extractions: list[Manifest]) -> CrawlSt
     return CrawlStatus(
         name=name,
         kind=crawl.kind,
-        files=sum(len(part.members) or part.piece == 0 for part in crawl.parts),
+        files=crawl.files,
         records=int(sum(count_of(each.tally, "documents", "in") for each in extractions if each.crawl == name)),
         state="held" if problems else "done" if done else "pending",
         problems=problems,

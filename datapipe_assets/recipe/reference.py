@@ -42,7 +42,7 @@ def reference_page() -> str:
     lines = [
         "# Recipe reference",
         "",
-        "A recipe is one TOML file. Every key is optional, and an unknown key is an error. Paths are relative to the file.",
+        "A recipe is one TOML file. Every key is optional; an unknown one is an error. Paths are relative to the file.",
         "A model is a path, `embedded:FILE`, `hf://OWNER/REPO/FILE` or `https://...#sha256=HEX`.",
         "`make docs` writes this page from the recipe's model.",
     ]
@@ -63,7 +63,8 @@ def _tables(
         keys = [_key(name, field, defaults) for name, field in section.model_fields.items() if name not in inner]
         # A table that repeats its parent's keys says so in its note.
         own = [] if note.startswith("The same") else keys
-        yield Table(header, note or _flat(inspect.getdoc(section) if section.__doc__ else ""), own, defaults is None)
+        is_example = defaults is None or any(field.is_required() for field in section.model_fields.values())
+        yield Table(header, note or _flat(inspect.getdoc(section) if section.__doc__ else ""), own, is_example)
     for name, table in inner.items():
         field = section.model_fields[name]
         shape = get_origin(field.annotation)

@@ -1,6 +1,6 @@
 """Every filter rule: a stored signal, and its default bound in each profile. To add a rule, add an entry here.
 
-A signal is an expression over `text`, `url` and the counts of `stages/rules/`. The first rule that fails names the fate.
+A signal is an expression over `text`, `url` and the counts of `stages/rules/`. The first rule to fail names the fate.
 """
 
 from collections.abc import Mapping
@@ -41,12 +41,14 @@ def _count(*literals: str) -> pl.Expr:
 _TEXT, _PATH = pl.col("text"), pl.col("url").fill_null("")
 _HEAD = _TEXT.str.head(200)
 _TOP_NGRAMS = {2: (0.20, 0.256), 3: (0.18, 0.201), 4: (0.16, 0.171)}
-_DUPLICATE_NGRAMS = {5: (0.15, 0.198), 6: (0.14, 0.182), 7: (0.13, 0.167), 8: (0.12, 0.154), 9: (0.11, 0.14), 10: (0.1, 0.127)}  # fmt: skip
+_DUPLICATE_NGRAMS = {5: (0.15, 0.198), 6: (0.14, 0.182), 7: (0.13, 0.167)}
+_DUPLICATE_NGRAMS |= {8: (0.12, 0.154), 9: (0.11, 0.14), 10: (0.1, 0.127)}
 _VENDORED = r"(?i)(^|/)(node_modules|bower_components|_?vendor(ed)?|third[_-]?party|3rdparty|extern|pods)/"
 _GENERATED_NAME = r"(_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h)|\.(generated|designer|g)\.\w+)$"
 _GENERATED_NOTE = (
     r"(?im)^\W*(@generated|(this )?(\w+ )?(file |code )?(is |was |has been )?(auto-?|automatically )generated\b"
-    r"|(this )?(file|code) (is |was |has been )?generated\b|generated (automatically |code\b|by |from )|.*\bgenerated\b.*do not edit)"
+    r"|(this )?(file|code) (is |was |has been )?generated\b|generated (automatically |code\b|by |from )"
+    r"|.*\bgenerated\b.*do not edit)"
 )
 
 # fmt: off

@@ -14,7 +14,7 @@ def test_the_asset_graph_is_as_recorded(pipeline):
     dg.Definitions.validate_loadable(definitions)
     specs = definitions.resolve_all_asset_specs()
     lines = [
-        f"{spec.group_name}/{spec.key.to_user_string()} <- {' '.join(sorted(dep.asset_key.to_user_string() for dep in spec.deps))}".strip()
+        " ".join([f"{spec.group_name}/{spec.key.path[0]} <-", *sorted(dep.asset_key.path[0] for dep in spec.deps)])
         for spec in specs
     ]
     assert sorted(lines) == GRAPH.read_text().splitlines()

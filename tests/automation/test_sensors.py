@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import dagster as dg
 import pytest
 
+from datapipe_assets.assets import extracted
 from datapipe_assets.automation.advance import advance
 from datapipe_assets.automation.build import build_definitions
 from datapipe_assets.automation.failures import report_failure
@@ -34,8 +35,8 @@ class Daemon:
 
     def tick(self, sensor):
         context = dg.build_sensor_context(
-            self.instance,
-            self.cursors.get(sensor.name),
+            instance_ref=self.instance.get_ref(),
+            cursor=self.cursors.get(sensor.name),
             definitions=self.definitions,
             resources=resources_of(self.home),
         )
@@ -75,7 +76,7 @@ class Daemon:
 
 @pytest.fixture
 def daemon(pipeline):
-    with dg.DagsterInstance.ephemeral() as instance:
+    with dg.DagsterInstance.from_config(str(pipeline.home.dagster_folder)) as instance:
         yield Daemon(pipeline.home, instance)
 
 
@@ -107,8 +108,6 @@ def test_an_edited_recipe_waits_for_the_backfill(pipeline, daemon, demo_crawl):
 
 
 def test_failed_crawls_are_held_and_only_passing_faults_are_retried(pipeline, daemon, demo_crawl, serve, monkeypatch):
-    from datapipe_assets.assets import extracted
-
     posts, read_part = [], extracted.read_part
     hook = serve(
         lambda request: (
@@ -135,10 +134,10 @@ def test_failed_crawls_are_held_and_only_passing_faults_are_retried(pipeline, da
     assert pipeline.manifests("packed_dataset")[0].notes["crawls"] == ["pages"]
     assert sorted("Gate bad_records" in post["text"] for post in posts) == [False, False, True]
     failed = daemon.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
-    assert {
-        run.tags["crawl" if "crawl" in run.tags else "dagster/partition/crawl"]: run.tags.get("dagster/max_retries")
-        for run in failed
-    } == {"bad": "0", "flaky": None}
+    assert {run.tags["dagster/partition/crawl"]: run.tags.get("dagster/max_retries") for run in failed} == {
+        "bad": "0",
+        "flaky": None,
+    }
 
     daemon.launch("backfill")
     assert daemon.settle().count("make_signatures") == 2 and len(posts) == 3

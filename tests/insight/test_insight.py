@@ -153,7 +153,8 @@ def test_gc_spares_what_is_current_unfinished_or_a_dataset(pipeline, demo_crawl)
     first = dataset_folder(pipeline.plan)
     assert find_garbage(pipeline.recipe("rules.min_words = 300").plan) == {}
     pipeline.run()
-    assert (garbage := find_garbage(pipeline.plan)) and not any("extracted" in path for path in garbage)
+    garbage = find_garbage(pipeline.plan)
+    assert garbage and not any("extracted" in path for path in garbage)
     remove(pipeline.plan, garbage)
     assert pipeline.run() == [] and pipeline.worked == [] and dataset_bytes(first)
     with pytest.raises(DatapipeError, match="is the current dataset"):

@@ -17,10 +17,11 @@ from datapipe_assets.stages.read.discover import discover
 from datapipe_assets.stages.read.parts import read_part
 
 PAGE = "<html><head><title>t</title></head><body><p>鎔基说：“你好”。这是一段用来测试编码的中文文字。</p></body></html>"
+BODY = PAGE.encode()
 PACKINGS = {"warc": bytes, "warc.gz": gzip.compress, "warc.zst": zstandard.ZstdCompressor(write_checksum=True).compress}
 
 
-def record(number, body=PAGE.encode(), headers="Content-Type: text/html", status="200 OK", kind="response"):
+def record(number, body=BODY, headers="Content-Type: text/html", status="200 OK", kind="response"):
     block = f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n".encode() + body
     head = (
         f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <urn:{number}>\r\nWARC-Target-URI: http://a.example/{number}"

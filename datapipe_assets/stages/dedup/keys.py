@@ -24,12 +24,13 @@ def lookup_keys(exact: np.ndarray, minhashes: np.ndarray, simhashes: np.ndarray,
     """A row for each document: its exact hash, then a key for each MinHash band and each SimHash table."""
     bands, band_size, distance = key_layout(settings)
     masks = _NO_MASKS if distance is None else _simhash_masks(distance)
-    arrays = (np.require(array, requirements="CW") for array in (exact, minhashes, simhashes))
+    arrays = (np.require(array, requirements=["C", "W"]) for array in (exact, minhashes, simhashes))
     return _keys(*arrays, bands, band_size, masks)
 
 
 def key_records(signatures: pl.DataFrame, addresses: np.ndarray, settings: Dedup) -> np.ndarray:
-    keys = lookup_keys(*(signatures[name].to_numpy() for name in ("exact", "minhash", "simhash")), settings)
+    exact, minhashes, simhashes = (signatures[name].to_numpy() for name in ("exact", "minhash", "simhash"))
+    keys = lookup_keys(exact, minhashes, simhashes, settings)
     records = np.empty(keys.shape, KEY)
     records["key"], records["document"] = keys, addresses[:, None]
     return records.ravel()

@@ -63,7 +63,7 @@ def recurring(records: np.ndarray, level: Level, settings: Dedup) -> np.ndarray:
 
 
 def to_remove(batches: Iterator[np.ndarray], duplicates: np.ndarray, level: Level, settings: Dedup) -> pl.DataFrame:
-    """`document` and `number` of each passage to take out. Duplicates do not count, or copies would empty each other."""
+    """`document` and `number` of each passage to remove. Duplicates do not count, or they would empty each other."""
     found = [pl.DataFrame(schema={"document": pl.UInt64, "number": pl.UInt32})]
     for batch in batches:
         is_duplicate = np.searchsorted(duplicates, batch["document"], "right") > np.searchsorted(

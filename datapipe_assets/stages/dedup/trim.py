@@ -22,7 +22,7 @@ def repeated_lines(signatures: pl.DataFrame, kind: Kind) -> pl.DataFrame:
 
 
 def sentence_spans(documents: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """`row` and `removed_spans`, for the runs that `row` and `number` name. `documents` has `text` and `line_hashes`."""
+    """`row` and `removed_spans` for the runs that `row` and `number` name, from `text` and `line_hashes`."""
     documents = documents.join(runs, "row", "semi", maintain_order="left")
     texts = as_utf8(documents["text"])
     sentences = find_sentences(texts, find_lines(texts), documents["line_hashes"].explode().to_numpy() != 0)

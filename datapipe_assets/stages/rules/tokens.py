@@ -70,7 +70,7 @@ def _tokens(
                     at = after
             if is_last:
                 break
-            at, length, digits = np.int64(word_ends[word]), 0, 0
+            at, length, digits = np.int64(word_ends[word]), np.int64(0), np.int64(0)
             for inside in range(np.uint64(start), np.uint64(at)):
                 length += data[inside] >> 6 != 2
                 digits += np.uint8(data[inside] - 48) < 10
