@@ -98,7 +98,8 @@ def _read(
         if tag == tags.TITLE:
             is_article |= bool(flags & attributes.ARTICLE)
             if holder == _NONE and not flags & attributes.ARTICLE and not closing:
-                _note_title(tree, at, flags, pen, text, block_words, counts[block_count + 1], pairs)
+                add_text(tree, at, flags, pen, text, block_words, counts[block_count + 1])
+                _note_title(flags, pen, block_words, pairs)
             at = at if closing else find(tree, LT, at)
             continue
         if flags & attributes.HIDDEN and tag != tags.BODY and start != unveil:
@@ -164,17 +165,8 @@ def _close_block(
 
 
 @helper
-def _note_title(
-    tree: np.ndarray,
-    at: int,
-    flags: int,
-    pen: np.void,
-    text: np.ndarray,
-    words: np.ndarray,
-    spare: np.ndarray,
-    pairs: np.ndarray,
-) -> None:
-    add_text(tree, at, flags, pen, text, words, spare)
+def _note_title(flags: int, pen: np.void, words: np.ndarray, pairs: np.ndarray) -> None:
+    """Remembers the word pairs of the text just added, and takes that text back."""
     for word in range(pen["first_word"], pen["words"] - 1):
         pairs[pair_slot(words, word)] |= 2 if flags & attributes.DESCRIPTION else 1
     pen["size"], pen["words"] = pen["start"], pen["first_word"]

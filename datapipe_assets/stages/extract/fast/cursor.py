@@ -8,7 +8,7 @@ from numba import njit, types
 from numba.extending import register_jitable
 
 # Callers bring every buffer, so kernels can do without reference counting, which would double their time.
-kernel = njit(cache=True, _nrt=False, error_model="numpy")  # type: ignore[call-overload]
+kernel = njit(cache=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 helper = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
 as_int: Any = np.int64  # In a kernel, `int` leaves narrow and unsigned types as they are.
 
