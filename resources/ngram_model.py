@@ -19,6 +19,8 @@ class NgramTable(NamedTuple):
     entries: np.ndarray
     """uint32, a power of two of buckets. An entry holds 16 bits of hash, the n-gram's cost and its back-off cost."""
     unknown_cost: np.ndarray
+    is_of_han: np.ndarray
+    """Whether most of what it was trained on is Han characters."""
 
     def save(self, path: Path) -> None:
         save_weights(path, _KIND, self._asdict())

@@ -7,7 +7,7 @@ import polars as pl
 
 from datapipe_assets.stages.language.training import train_language
 from resources.model_file import EMBEDDED
-from training.data import data_folder, lines_of, read_set, read_texts, some
+from training.data import data_folder, lines_of, pieces_of, read_set, read_texts, some
 
 _ENGLISH_WORD = r"(?i)\b(the|and|with|you|that|your|this)\b"
 _NOISY_SHARE = 0.5
@@ -22,13 +22,16 @@ def examples(data: Path) -> pl.DataFrame:
         some(lines_of(read_texts(data, "wiki_en"), 60), 2000),
         some(read_set(data, "labelled/toxicity_en").filter(pl.col("origin") != "surge")["text"], 2000),
     ]
+    # A text of a word or two is more likely English than anything else.
+    english.append(some(pieces_of(pl.concat(english), 8), 8000))
     sizes = {"wiki_zh": 1500, "web_raw_zh": 700, "books_zh": 300, "textbook_zh": 300}
     chinese = [some(_mostly_han(lines_of(read_texts(data, name))), size) for name, size in sizes.items()]
     chinese.append(some(read_set(data, "labelled/toxicity_zh").filter(split="train")["text"], 700))
+    chinese.append(some(pieces_of(pl.concat(chinese), 6), 4000))
     sentences = read_set(data, "labelled/language").select("language", "text")
     # Japanese has few sentences, and its pages have long runs of Han characters: the kana must decide.
     japanese = sentences.filter(language="ja")["text"]
-    han = pl.concat(chinese).str.replace_all(r"\P{Han}", "").str.slice(0, 24)
+    han = pl.concat(chinese[:-1]).str.replace_all(r"\P{Han}", "").str.slice(0, 24)
     mixed = [some(han, len(japanese), seed) + " " + japanese for seed in range(4)]
     added = [
         pl.DataFrame({"language": language, "text": pl.concat(texts).str.slice(0, 200)})

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from datapipe_assets.stages.quality.graders import train_spam
+from datapipe_assets.stages.quality.graders import OPENING, train_spam
 from datapipe_assets.text.lists import read_list
 from resources.linear_model import LinearModel
 from resources.model_file import EMBEDDED
@@ -53,6 +53,15 @@ class Spammer:
         bait = self.bait[first : first + self.random.randint(3, 12)]
         return self._sprinkled(words, lambda: self.random.choice(bait), self.random.randint(4, 14))
 
+    def bait_title(self, words: list[str]) -> list[str]:
+        """The opening of a copied page whose title was replaced, at times hidden in character references."""
+        first = self.random.randrange(len(self.bait) - 8)
+        bait = self.random.choices(self.bait[first : first + 20], k=self.random.randint(4, 10))
+        title = self.random.choice([",", "-", "_", " ", self.space]).join(bait)
+        if self.random.random() < 0.1:
+            title = "".join(f"&#{self.random.randint(0x4E00, 0x9FA5)};" for _ in title)
+        return [self.space.join([*words[: self.random.choice([0, 0, 4])], title, *words])[:OPENING]]
+
     def spoil(self, texts: pl.Series, way: Callable[[list[str]], list[str]]) -> pl.Series:
         found = (self.word.findall(text) for text in texts)
         return pl.Series([self._laid_out(way(words)) for words in found if len(words) >= 30])
@@ -83,11 +92,18 @@ def train(data: Path, language: str, graded: pl.DataFrame) -> LinearModel:
     whole = whole.filter(~whole.is_in(usable_grades(data).filter(spam=1)["text"].implode()))
     cut = [some(pieces_of(whole.str.slice(0, 30 * unit), size * unit), 1500) for size in (1, 3, 8)]
     pieces = pl.concat([*cut, some(pieces_of(read_texts(data, f"books_{language}").head(8), 6 * unit), 200)])
-    ordinary = pl.concat([whole, pieces, some(pieces, 1000).str.slice(0, unit // 5)])
+    ordinary = pl.concat([whole, pieces, whole.str.head(OPENING), some(pieces, 1000).str.head(unit // 5)])
 
     spammer = Spammer(language)
     prose = pieces.filter(pieces.str.count_matches(r"\n") * unit < 4 * pieces.str.len_chars())
-    ways = [spammer.salad, spammer.stuffed, spammer.keyword_list, spammer.doorway]
+    ways = [
+        spammer.salad,
+        spammer.stuffed,
+        spammer.keyword_list,
+        spammer.doorway,
+        spammer.bait_title,
+        spammer.bait_title,
+    ]
     made = [spammer.spoil(some(prose, _MADE_OF_EACH_KIND, seed), way) for seed, way in enumerate(ways)]
     ordinary = pl.concat([ordinary, spammer.spoil(prose, lambda words: words)])  # so that the layout is no clue
     real = graded.filter(spam=1)["text"]

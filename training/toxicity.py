@@ -12,7 +12,11 @@ from training.data import data_folder, pieces_of, read_set, read_texts, some
 from training.pages import graded_texts, page_texts
 
 _TWEET_MARKUP = r"@\w+:?|https?://\S+|&#?\w+;|\bRT\b"
-_SOURCES = {"en": ["wiki_en"], "zh": ["wiki_zh", "textbook_zh", "web_raw_zh"]}
+_IDENTITY_TERMS = (
+    r"(?i)\b(?:gays?|lesbians?|\w*sexual\w*|sex|queer|transgender|muslims?|jews?|blacks|whites|racis[mt]|negro|rape)\b"
+    "|黑人|种族|種族|同性|女权|女性|歧视|歧視|性别|性別"
+)
+_SOURCES = {"en": ["wiki_en", "books_en"], "zh": ["wiki_zh", "textbook_zh", "web_raw_zh"]}
 
 
 def train(data: Path, language: str) -> LinearModel:
@@ -27,10 +31,12 @@ def train(data: Path, language: str) -> LinearModel:
     # mistakes for abuse are added. Spam is left out of them, as much of it is obscene.
     pages = page_texts(data, language)
     pages = pages.filter(~pages.is_in(graded_texts(data).filter(spam=1)["text"].implode()))
-    ordinary = pl.concat([pages, *(read_texts(data, name) for name in _SOURCES[language])])
+    ordinary = pl.concat([pages, *(read_texts(data, name).str.head(120_000) for name in _SOURCES[language])])
     passages = pieces_of(ordinary, 240 if language == "en" else 80)
     usual = pl.concat([some(passages, 30_000), some(pieces_of(ordinary, 60 if language == "en" else 20), 10_000)])
-    return fit(pl.concat([usual, passages.filter(toxicity_of(passages, fit(usual)) > 0.2)]))
+    mistaken = passages.filter(toxicity_of(passages, fit(usual)) > 0.2)
+    on_identity = some(passages.filter(passages.str.contains(_IDENTITY_TERMS)), 3000)
+    return fit(pl.concat([usual, mistaken, on_identity]))
 
 
 if __name__ == "__main__":

@@ -4,10 +4,16 @@ from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import rate_gate
 from datapipe_assets.commit.histogram import Histogram
-from datapipe_assets.commit.stage import Column, stage
+from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import KEPT, Tally, count_of, count_values
 from datapipe_assets.commit.work import Work
-from datapipe_assets.stages.language.detection import CODE, check_languages, detect_languages, language_fate
+from datapipe_assets.stages.language.detection import (
+    CODE,
+    check_languages,
+    detect_languages,
+    language_fate,
+    least_score,
+)
 from partitions.partition import Grain
 from resources.language import LanguageModel
 
@@ -33,6 +39,11 @@ _RETENTION = rate_gate(
         "language_score": Column(pl.Float32, "That language's probability.", {"extracted": ["text"]}),
     },
     gates=[_RETENTION],
+    thresholds=Thresholds(
+        r"language\.(thresholds|enabled)",
+        lambda recipe, kind, language: {"min_language_score": least_score(recipe.language, kind, language)},
+        lambda signals, recipe, kind: signals.with_columns(fate=language_fate(recipe.language, kind))["fate"],
+    ),
     histograms=[Histogram("language_score")],
 )
 def language_tagged(work: Work) -> Tally:

@@ -8,11 +8,11 @@ from datapipe_assets.assets.rule_filtered import rule_filtered
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import retention_gate
 from datapipe_assets.commit.histogram import Histogram
-from datapipe_assets.commit.stage import Column, stage
+from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
 from datapipe_assets.recipe.recipe import Recipe
-from datapipe_assets.stages.quality.decision import combined_quality, decided_by, quality_fate
+from datapipe_assets.stages.quality.decision import decided_by, quality_bounds, with_verdict
 from datapipe_assets.stages.quality.scores import QualityModels, check_labels, score_quality
 from datapipe_assets.text.lines import without_lines
 from partitions.partition import Grain
@@ -39,6 +39,11 @@ def _sources(key: str) -> Callable[[Recipe], list[str]]:
         TransformerModel: lambda recipe: [scorer.model for scorer in recipe.quality.scorers if recipe.quality.enabled],
     },
     gates=[retention_gate("min_quality_retention")],
+    thresholds=Thresholds(
+        r"quality\.(threshold|max_perplexity|kinds|weights)",
+        lambda recipe, kind, language: quality_bounds(recipe.quality, kind, language),
+        lambda signals, recipe, kind: with_verdict(signals, recipe.quality, kind)["fate"],
+    ),
     histograms=[
         Histogram("quality", threshold=lambda recipe: None if recipe.quality.top_share else recipe.quality.threshold),
         Histogram("perplexity", 10, 100_000, lambda recipe: recipe.quality.max_perplexity["en"], log=True),
@@ -74,8 +79,7 @@ def quality_scored(work: Work) -> Tally:
     def decide(chunk: Chunk) -> pl.DataFrame:
         rows = chunk.rows({extracted: ["text"], language_tagged: ["language"], rule_filtered: ["removed_lines"]})
         scores = chunk.measure(rows, measure).with_columns(rows["language"])
-        scores = scores.with_columns(quality=combined_quality(settings))
-        return scores.with_columns(fate=quality_fate(settings, chunk.kind)).drop("language")
+        return with_verdict(scores, settings, chunk.kind).drop("language")
 
     return work.map_chunks(decide, measured_by=settings.measured_by, tally=_count_scored)
 

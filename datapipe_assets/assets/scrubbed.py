@@ -8,7 +8,7 @@ from datapipe_assets.assets.quality_scored import quality_scored
 from datapipe_assets.assets.support.safety_gates import SAFETY_GATES, count_findings
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.histogram import Histogram
-from datapipe_assets.commit.stage import Column, stage
+from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
 from datapipe_assets.recipe.by_language import without_paths
@@ -17,7 +17,7 @@ from datapipe_assets.recipe.safety import PII_KINDS
 from datapipe_assets.stages.dedup.trim import trimmed
 from datapipe_assets.stages.quality.decision import is_below_cutoff
 from datapipe_assets.stages.scrub.benchmarks import name_of
-from datapipe_assets.stages.scrub.scrubber import index_benchmarks, safety_fate, scrub
+from datapipe_assets.stages.scrub.scrubber import OUTRANKED, index_benchmarks, safety_bounds, safety_fate, scrub
 from datapipe_assets.stages.scrub.word_lists import read_word_lists
 from partitions.partition import Grain
 from resources.toxicity import SafetyList, ToxicityModel
@@ -50,6 +50,11 @@ def _measured_by(recipe: Recipe) -> object:
         SafetyList: lambda recipe: [*_word_files(recipe), *(each.path for each in recipe.decontamination.benchmarks)],
     },
     gates=SAFETY_GATES,
+    thresholds=Thresholds(
+        r"toxicity\.(threshold|kinds|max_listed_words)",
+        lambda recipe, kind, language: safety_bounds(recipe.toxicity, kind),
+        lambda table, recipe, kind: table.select(safety_fate(recipe.toxicity, kind, table["fate"] == OUTRANKED))[:, 0],
+    ),
     histograms=[Histogram("toxicity", threshold=lambda recipe: recipe.toxicity.threshold)],
     columns={
         "text": Column(pl.String, "The final text, with personal details replaced.", _FROM_TEXT),
@@ -78,8 +83,7 @@ def scrubbed(work: Work) -> Tally:
     def decide(chunk: Chunk) -> pl.DataFrame:
         wanted = {extracted: ["text"], language_tagged: ["language"], quality_scored: ["quality"]}
         rows = chunk.rows({**wanted, deduplicated: ["removed_lines", "removed_spans"]})
-        outranked = rows.select(is_outranked).to_series()
-        fate = pl.when(outranked).then(pl.lit("below_top_share")).otherwise(safety_fate(recipe.toxicity, chunk.kind))
+        fate = safety_fate(recipe.toxicity, chunk.kind, rows.select(is_outranked).to_series())
         return chunk.measure(rows.drop("quality"), measure).with_columns(fate=fate)
 
     return work.map_chunks(decide, _measured_by(recipe), lambda table: count_findings(table, recipe.pii))

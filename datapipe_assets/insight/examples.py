@@ -25,7 +25,11 @@ def _grade(label: str) -> float | None:
 _LABELS: dict[str, tuple[tuple[str, ...], str, Callable[[str], object]]] = {
     "yes_or_no": (("label",), "1 or 0", _YES_OR_NO.get),
     "educational": (("label", "educational"), "a number from 0 to 5", _grade),
-    "language": (("language", "label"), "a code such as en", lambda code: code if re.fullmatch(r"[\w-]+", code) else None),
+    "language": (
+        ("language", "label"),
+        "a code such as en",
+        lambda code: code if re.fullmatch(r"[\w-]+", code) else None,
+    ),
 }
 
 

@@ -47,8 +47,8 @@ class Scoring:
     def _scored_as(self, rows: pl.DataFrame) -> pl.Series:
         """A few words can pass for any language. While that is in doubt, the script picks the models."""
         text, has_models = pl.col("text"), pl.col("language").is_in([*self.quality.languages, *self._toxicity])
-        size = text.str.len_bytes()
-        in_doubt = (size < 20) | (pl.col("language_score") < pl.when(size < 60).then(0.9).otherwise(0.5))
+        # Under 30 bytes no probability is enough; from about 100 on, a half is.
+        in_doubt = pl.col("language_score") < (1.2 - text.str.len_bytes() / 150).clip(0.5)
         by_script = (
             pl.when(text.str.contains(r"\p{Hiragana}.*\p{Hiragana}"))
             .then("language")
@@ -58,4 +58,5 @@ class Scoring:
             .then(pl.lit("en"))
             .otherwise("language")
         )
-        return rows.select(pl.when(in_doubt & ~has_models).then(by_script).otherwise("language")).to_series()
+        is_plausible = has_models & (text.str.contains("[A-Za-z]") | (pl.col("language") != "en"))
+        return rows.select(pl.when(in_doubt & ~is_plausible).then(by_script).otherwise("language")).to_series()

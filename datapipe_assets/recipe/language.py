@@ -10,7 +10,7 @@ class Language(Section):
 
     enabled: bool = True
     """False keeps every language. Documents are still tagged."""
-    thresholds: Annotated[dict[str, Share], Field(min_length=1)] = {"en": 0.8, "zh": 0.7}
+    thresholds: Annotated[dict[str, Share], Field(min_length=1)] = Field(default={"en": 0.8, "zh": 0.7})
     """The languages to keep, each with the probability that a web page must exceed. `"*"` stands for all others."""
     model: str = "embedded:language.bin"
     """A fastText language classifier, such as lid.176 or one from `datapipe train language`."""

@@ -27,7 +27,7 @@ class Weights(Section):
     rules: Weight = 0.3
     """The rule signals: length, prose lines, letters and repetition."""
     spam: Share = 1
-    """The weighted mean is multiplied by 1 less this times the probability of spam."""
+    """The weighted mean is multiplied by 1 less this times the square of the probability of spam."""
 
 
 class Scorer(Section):

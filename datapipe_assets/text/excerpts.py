@@ -4,10 +4,10 @@ import polars as pl
 
 
 def excerpts(texts: pl.Series, size: int, pieces: int = 4) -> pl.Series:
-    """About `size` bytes of each text, from evenly spread places, a line break between them. Short texts stay whole."""
+    """About `size` bytes of each text, from its opening and evenly spread places. Short texts stay whole."""
     text, length = pl.col("text"), pl.col("length")
     width = (length * size // (text.str.len_bytes().clip(1) * pieces)).clip(1)
-    starts = [(length * (2 * piece + 1) // (2 * pieces) - width // 2).clip(0) for piece in range(pieces)]
+    starts = [length * piece // pieces for piece in range(pieces)]
     joined = pl.concat_str([text.str.slice(start, width) for start in starts], separator="\n")
     frame = texts.cast(pl.String).fill_null("").to_frame("text")
     frame = frame.with_columns(length=text.str.len_chars().cast(pl.Int64))

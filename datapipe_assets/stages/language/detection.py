@@ -28,11 +28,15 @@ def language_fate(settings: Language, kind: Kind) -> pl.Expr:
     threshold = pl.col("language").replace_strict(
         settings.thresholds, default=settings.thresholds.get(_ANY), return_dtype=pl.Float32
     )
-    fate = pl.when(threshold.is_null()).then(pl.lit("other_language"))
     # Formulas, names and citations lower the probability, and a curated source is not doubted for them.
-    if kind == "web":
-        fate = fate.when(pl.col("language_score") <= threshold).then(pl.lit("uncertain_language"))
-    return fate.otherwise(pl.lit("kept"))
+    is_uncertain = (pl.col("language_score") <= threshold) & (kind == "web")
+    fate = pl.when(threshold.is_null()).then(pl.lit("other_language"))
+    return fate.when(is_uncertain).then(pl.lit("uncertain_language")).otherwise(pl.lit("kept"))
+
+
+def least_score(settings: Language, kind: Kind, language: str | None) -> float | None:
+    is_judged = settings.enabled and kind == "web"
+    return settings.thresholds.get(language or _ANY, settings.thresholds.get(_ANY)) if is_judged else None
 
 
 def check_languages(settings: Language, model: FastText) -> None:

@@ -15,19 +15,19 @@ _LEVELS = 100_000
 
 
 def combined_quality(settings: Quality) -> pl.Expr:
-    """The weighted mean of the scores that a document has, each from 0 to 1, less its share of spam."""
+    """The weighted mean of the scores that a document has, each from 0 to 1, lowered if it is likely to be spam."""
     weights = settings.weights
-    fluency = (_perplexity_bound(settings) / pl.col("perplexity")).log(_FLUENT_RATIO).clip(0, 1)
+    fluency = (_perplexity_bound(settings) / _score("perplexity")).log(_FLUENT_RATIO).clip(0, 1)
     parts = [
-        (pl.col("classifier"), weights.classifier),
+        (_score("classifier"), weights.classifier),
         (fluency, weights.perplexity),
-        ((pl.col("educational") / TOP_GRADE).sqrt(), weights.educational),
-        (pl.col("rules"), weights.rules),
-        *((pl.col(s.column) if s.higher_is_better else 1 - pl.col(s.column), s.weight) for s in settings.scorers),
+        ((_score("educational") / TOP_GRADE).sqrt(), weights.educational),
+        (_score("rules"), weights.rules),
+        *((_score(s.column) if s.higher_is_better else 1 - _score(s.column), s.weight) for s in settings.scorers),
     ]
     total = pl.sum_horizontal((score.is_not_null() * weight).alias(str(n)) for n, (score, weight) in enumerate(parts))
     mean = pl.sum_horizontal((score * weight).alias(str(n)) for n, (score, weight) in enumerate(parts)) / total
-    return (pl.when(total > 0).then(mean) * (1 - weights.spam * pl.col("spam").fill_null(0))).cast(pl.Float32)
+    return (pl.when(total > 0).then(mean) * (1 - weights.spam * _score("spam").fill_null(0) ** 2)).cast(pl.Float32)
 
 
 def decided_by(settings: Quality) -> object:
@@ -53,6 +53,20 @@ def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
     )
 
 
+def with_verdict(scores: pl.DataFrame, settings: Quality, kind: Kind) -> pl.DataFrame:
+    """Adds `quality` and `fate` to the scores and their `language`."""
+    return scores.with_columns(quality=combined_quality(settings)).with_columns(fate=quality_fate(settings, kind))
+
+
+def quality_bounds(settings: Quality, kind: Kind, language: str | None) -> dict[str, float | None]:
+    if kind not in settings.kinds:
+        return {}
+    return {
+        "min_quality": None if settings.top_share else settings.threshold,
+        "max_perplexity": settings.max_perplexity.get(language or "*", settings.max_perplexity["*"]),
+    }
+
+
 def find_cutoffs(tables: Iterable[pl.DataFrame], top_share: float) -> dict[str, float]:
     """For each `language` of the tables, the least `quality` of its best `top_share`. Ties are all kept."""
     counts: dict[str, np.ndarray] = {}
@@ -70,8 +84,13 @@ def is_below_cutoff(cutoffs: Mapping[str, float]) -> pl.Expr:
     return _level() < pl.col("language").replace_strict(levels, default=0, return_dtype=pl.Int64)
 
 
+def _score(name: str) -> pl.Expr:
+    """In double precision, since the last bit of a single depends on how polars batches the rows."""
+    return pl.col(name).cast(pl.Float64)
+
+
 def _level() -> pl.Expr:
-    return (pl.col("quality").cast(pl.Float64) * _LEVELS).cast(pl.Int64)
+    return (_score("quality") * _LEVELS).cast(pl.Int64)
 
 
 def _perplexity_bound(settings: Quality) -> pl.Expr:

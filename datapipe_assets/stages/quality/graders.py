@@ -8,6 +8,7 @@ from datapipe_assets.stages.quality.sample import Sample
 from resources.linear_model import LinearModel
 
 TOP_GRADE = 5
+OPENING = 100
 
 
 def educational_value(sample: Sample, model: LinearModel) -> np.ndarray:
@@ -19,7 +20,9 @@ def train_educational(texts: pl.Series, grades: np.ndarray) -> LinearModel:
 
 
 def spam_probability(sample: Sample, model: LinearModel) -> np.ndarray:
-    return probability(predict(model, sample.passages))
+    """The opening is judged by itself too, because doorway pages are often copied text under a stuffed title."""
+    openings = Sample(sample.texts.str.head(OPENING))
+    return probability(np.maximum(predict(model, sample.passages), predict(model, openings.passages) - 1))
 
 
 def train_spam(texts: pl.Series, is_spam: np.ndarray) -> LinearModel:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from datapipe_assets.stages.quality.sample import Sample
+from datapipe_assets.stages.quality.sample import Sample, sum_runs
 from datapipe_assets.text.utf8 import Utf8, as_utf8
 from datapipe_assets.text.words import Words, find_words
 from resources.ngram_model import SLOTS, KenLm, NgramTable
@@ -20,15 +20,20 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 def perplexity_of(sample: Sample, model: NgramTable | KenLm) -> np.ndarray:
     if not isinstance(model, NgramTable):
         return _kenlm_perplexity(sample.texts, model)
-    unknown = int(model.unknown_cost)
-    costs = _costs(*_keys(sample.utf8, sample.words), sample.words.offsets, model.entries, unknown)
-    return np.exp(np.where(sample.lengths, costs / sample.lengths.clip(1), unknown) / _STEPS)
+    unknown, offsets = int(model.unknown_cost), sample.words.offsets
+    costs = _costs(*_keys(sample.utf8, sample.words), offsets, model.entries, unknown)
+    # English terms in a Chinese page, or Chinese quotations in an English one, say nothing of its fluency.
+    is_own = _is_han(sample.utf8, sample.words) == model.is_of_han
+    counts = is_own | np.repeat(sum_runs(is_own, offsets) < sample.lengths / 5, sample.lengths)
+    lengths = sum_runs(counts, offsets)
+    return np.exp(np.where(lengths, sum_runs(costs * counts, offsets) / lengths.clip(1), unknown) / _STEPS)
 
 
 def train_perplexity(texts: pl.Series, max_entries: int = 1 << 19) -> NgramTable:
     """Keeps the commonest n-grams that fit. What it leaves out goes to the back-off, so probabilities add up to one."""
     utf8 = as_utf8(texts)
-    keys = _keys(utf8, find_words(utf8))
+    words = find_words(utf8)
+    keys = _keys(utf8, words)
     orders = [np.unique(order, return_index=True, return_inverse=True, return_counts=True) for order in keys]
     buckets = 1 << (min(sum(len(order[0]) for order in orders), max_entries // SLOTS).bit_length() - 1)
     slots = _assign_slots([order[0] for order in orders], [order[3] for order in orders], buckets)
@@ -41,16 +46,19 @@ def train_perplexity(texts: pl.Series, max_entries: int = 1 << 19) -> NgramTable
         (_, places, _, counts), (_, _, lower_at, lower_counts) = orders[n], orders[n - 1]
         context, shorter = lower_at[places - 1], lower_at[places]
         kept.append((slots[n] >= 0) & kept[-1][context] & kept[-1][shorter])
-        own = kept[n] * (counts - _DISCOUNT) / lower_counts[context]
-        back_offs.append(1 - np.bincount(context, own, len(lower_counts)))
-        shares.append(own + back_offs[-1][context] * shares[-1][shorter])
+        lower, followers = shares[-1][shorter], np.bincount(context)[context]
+        shares.append((counts - _DISCOUNT + _DISCOUNT * followers * lower) / lower_counts[context])
+        left, lower_left = (1 - np.bincount(context, each * kept[n], len(lower_counts)) for each in (shares[n], lower))
+        back_offs.append(left / lower_left.clip(1e-9))
     back_offs.append(np.ones(len(shares[2])))
 
     entries = np.zeros(buckets * SLOTS, np.uint32)
     for (grams, *_), slot, share, back_off, is_kept in zip(orders, slots, shares, back_offs, kept, strict=True):
         marks = (grams >> np.uint64(16) & np.uint64(0xFFFF) | np.uint64(1)).astype(np.uint32)
         entries[slot[is_kept]] = (marks << 16 | _cost(share) << 8 | _cost(back_off))[is_kept]
-    return NgramTable(entries.reshape(buckets, SLOTS), _cost(np.array(unknown)))
+    return NgramTable(
+        entries.reshape(buckets, SLOTS), _cost(np.array(unknown)), np.array(_is_han(utf8, words).mean() > 0.5)
+    )
 
 
 def _assign_slots(grams: list[np.ndarray], counts: list[np.ndarray], buckets: int) -> list[np.ndarray]:
@@ -64,6 +72,11 @@ def _assign_slots(grams: list[np.ndarray], counts: list[np.ndarray], buckets: in
 
 def _cost(shares: np.ndarray) -> np.ndarray:
     return np.rint(-np.log(shares.clip(1e-30)) * _STEPS).clip(0, 255).astype(np.uint32)
+
+
+def _is_han(utf8: Utf8, words: Words) -> np.ndarray:
+    first_bytes = utf8.data[words.starts]
+    return (first_bytes >= "㐀".encode()[0]) & (first_bytes <= "鿿".encode()[0])
 
 
 def _keys(utf8: Utf8, words: Words) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -86,19 +99,19 @@ def _find(entries: np.ndarray, key: np.uint64) -> int:
 def _costs(
     singles: np.ndarray, pairs: np.ndarray, triples: np.ndarray, offsets: np.ndarray, entries: np.ndarray, unknown: int
 ) -> np.ndarray:
-    costs = np.zeros(len(offsets) - 1, np.int64)
-    for text in range(len(costs)):
+    costs = np.zeros(len(singles), np.int64)
+    for text in range(len(offsets) - 1):
         last_single = last_pair = 0
         for index in range(offsets[text], offsets[text + 1]):
             single = _find(entries, singles[index])
             pair = _find(entries, pairs[index]) if single and last_single else 0
             triple = _find(entries, triples[index]) if pair and last_pair else 0
             if triple:
-                costs[text] += triple >> 8 & 0xFF
+                costs[index] = triple >> 8 & 0xFF
             elif pair:
-                costs[text] += (pair >> 8 & 0xFF) + (last_pair & 0xFF)
+                costs[index] = (pair >> 8 & 0xFF) + (last_pair & 0xFF)
             else:
-                costs[text] += (single >> 8 & 0xFF if single else unknown) + (last_single & 0xFF) + (last_pair & 0xFF)
+                costs[index] = (single >> 8 & 0xFF if single else unknown) + (last_single & 0xFF) + (last_pair & 0xFF)
             last_single, last_pair = single, pair
     return costs
 

@@ -42,19 +42,19 @@ class Sample:
         marks = self.utf8.data[np.minimum(words.ends, len(self.utf8.data) - 1)]
         repeats = _count_repeats(words.hashes, words.offsets, words.ends - words.starts >= 4)
         counts = {
-            "in_prose": _sums(line_words * (lines.ends - lines.starts >= _PROSE_LINE_BYTES), lines.offsets),
-            "in_short_lines": _sums(line_words * (lines.ends - lines.starts < 30), lines.offsets),
-            "capitalized": _sums((first_bytes >= ord("A")) & (first_bytes <= ord("Z")), words.offsets),
-            "numbers": _sums(first_bytes <= ord("9"), words.offsets),
-            "before_comma": _sums((marks == ord(",")) | (marks == "，".encode()[0]), words.offsets),
-            "before_stop": _sums((marks == ord(".")) | (marks == "。".encode()[0]), words.offsets),
+            "in_prose": sum_runs(line_words * (lines.ends - lines.starts >= _PROSE_LINE_BYTES), lines.offsets),
+            "in_short_lines": sum_runs(line_words * (lines.ends - lines.starts < 30), lines.offsets),
+            "capitalized": sum_runs((first_bytes >= ord("A")) & (first_bytes <= ord("Z")), words.offsets),
+            "numbers": sum_runs(first_bytes <= ord("9"), words.offsets),
+            "before_comma": sum_runs((marks == ord(",")) | (marks == "，".encode()[0]), words.offsets),
+            "before_stop": sum_runs((marks == ord(".")) | (marks == "。".encode()[0]), words.offsets),
             "in_repeated_words": repeats[:, 0],
             "in_repeated_pairs": repeats[:, 1],
             "in_repeated_runs": repeats[:, 2],
             "commonest_long_word": repeats[:, 3],
             "commonest_pair": repeats[:, 4],
         }
-        letters = _sums(words.ends - words.starts, words.offsets) / np.diff(self.utf8.offsets).clip(1)
+        letters = sum_runs(words.ends - words.starts, words.offsets) / np.diff(self.utf8.offsets).clip(1)
         shares = {name: count / (self.lengths + 10) for name, count in counts.items()}
         return {"size": np.log1p(self.sizes.astype(np.float64)), "letters": letters, **shares}
 
@@ -71,7 +71,8 @@ class Sample:
         return np.mean(marks, axis=0)
 
 
-def _sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def sum_runs(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The sum of each `values[offsets[i]:offsets[i + 1]]`."""
     return np.diff(np.append(0, np.cumsum(values, dtype=np.int64))[offsets])
 
 

@@ -13,7 +13,8 @@ from datapipe_assets.stages.read.rows import field_key, read_rows
 _STOCK_PHRASES = (
     "all rights reserved|uses? cookies|use of cookies|privacy policy|terms (?:of use|of service|and conditions)"
     "|creative commons|lorem ipsum|enable javascript|subscribe to our|sign up for our|licensed under the"
-    "|without warranty|permission is hereby granted|版权所有|版權所有|未经.{0,6}(?:授权|许可)|转载请注明|免责声明|隐私政策"
+    "|without warranty|permission is hereby granted"
+    "|版权所有|版權所有|未经.{0,6}(?:授权|许可)|转载请注明|免责声明|隐私政策"
 )
 _STOCK_SENTENCE = rf"(?i)[^.!?。！？\n]*(?:{_STOCK_PHRASES})[^.!?。！？\n]*"
 
@@ -29,9 +30,8 @@ def read_items(benchmark: Benchmark, path: Path) -> pl.Series:
         for field in benchmark.fields:
             if field_key(field) not in row.fields:
                 present = ", ".join(list(row.fields)[:20])
-                raise DatapipeError(
-                    f'The benchmark {path}, line {row.line}, has no field "{field}". Set its `fields` to some of: {present}.'
-                )
+                problem = f'The benchmark {path}, line {row.line}, has no field "{field}".'
+                raise DatapipeError(f"{problem} Set its `fields` to some of: {present}.")
             items.append(_as_text(row.fields[field_key(field)]))
     if not items:
         raise DatapipeError(f"The benchmark {path} has no rows.")

@@ -60,7 +60,7 @@ def _prefixes(data: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarr
     at = count = last = 0
     while at < len(data):
         point, width = decode(data, at)
-        letter = np.int64(table[point]) if point < TABLE_SIZE else 0
+        letter = int(np.int64(table[point])) if point < TABLE_SIZE else 0
         starts_word[count] = last == 0 or (letter | last) & STANDS_ALONE != 0
         for _ in range(0 if letter == 0 else 3 if letter & STANDS_ALONE else 1):
             hashes[count + 1] = hashes[count] * _BASE + mix(np.uint64(letter))

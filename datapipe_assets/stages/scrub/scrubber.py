@@ -15,7 +15,7 @@ from datapipe_assets.stages.scrub.word_lists import count_listed_words
 from resources.linear_model import LinearModel
 from resources.model_file import ModelFile
 
-CONTAMINATED = "contaminated"
+OUTRANKED = "below_top_share"
 
 
 def scrub(
@@ -34,17 +34,24 @@ def scrub(
     )
 
 
-def safety_fate(settings: Toxicity, kind: Kind) -> pl.Expr:
+def safety_fate(settings: Toxicity, kind: Kind, is_outranked: pl.Expr | pl.Series) -> pl.Expr:
     """The ledger shows a contaminated document's fate as `contaminated_NAME`."""
     return (
-        pl.when(pl.col("benchmark").is_not_null())
-        .then(f"{CONTAMINATED}_" + pl.col("benchmark").str.to_lowercase().str.replace_all(r"\W+", "_"))
+        pl.when(is_outranked)
+        .then(pl.lit(OUTRANKED))
+        .when(pl.col("benchmark").is_not_null())
+        .then("contaminated_" + pl.col("benchmark").str.to_lowercase().str.replace_all(r"\W+", "_"))
         .when((pl.col("toxicity") > settings.threshold) & (kind in settings.kinds))
         .then(pl.lit("toxic"))
         .when(pl.col("listed_words") > settings.max_listed_words)
         .then(pl.lit("sensitive_words"))
         .otherwise(pl.lit("kept"))
     )
+
+
+def safety_bounds(settings: Toxicity, kind: Kind) -> dict[str, float | None]:
+    threshold = settings.threshold if kind in settings.kinds else None
+    return {"max_toxicity": threshold, "max_listed_words": settings.max_listed_words}
 
 
 def rescan(table: pl.DataFrame, pii: Pii) -> tuple[int, int]:

@@ -25,7 +25,7 @@ def score_toxicity(texts: pl.Series, languages: pl.Series, models: Mapping[str, 
 
 
 def toxicity_of(texts: pl.Series, model: LinearModel) -> np.ndarray:
-    """The mean of each text's worst windows: one in a short text, then two, and one in fifty of a long one.
+    """The mean of each text's worst windows: one in a short text, up to three in an article, one in fifty beyond.
 
     So a paragraph of abuse counts wherever it stands, and one quoted insult does not condemn an article.
     """
@@ -33,12 +33,12 @@ def toxicity_of(texts: pl.Series, model: LinearModel) -> np.ndarray:
     owners, places = _owners_and_places(counts)
     logits = predict(model, windows)
     worst_first = logits[np.lexsort((-logits, owners))]
-    taken = np.where(counts < 4, 1, 2 + counts // 50)
+    taken = 1 + (counts >= 4) + (counts >= 16) + counts // 50
     return probability(np.bincount(owners, worst_first * (places < taken[owners]), len(counts)) / taken)
 
 
 def train_toxicity(texts: pl.Series, is_toxic: np.ndarray) -> LinearModel:
-    """Every window of a harmless text is harmless. Of a toxic text nobody knows which is to blame, so it stays whole."""
+    """Every window of a harmless text is harmless. A toxic text stays whole, as any one window may be innocent."""
     windows, counts = _windows(texts, keep_whole=is_toxic)
     return fit_classifier(windows, np.repeat(is_toxic, counts), trust=0.5)
 

@@ -43,13 +43,18 @@ _ADDRESS = re.compile(
     + rf"|(?P<small>{_NUMBER} (?:[a-z]{{3,20}} ){{1,2}}(?:street|st|avenue|ave|road|rd|lane|drive|blvd))\b"
     + rf"|(?P<foreign>{_NUMBER},? (?:{_FOREIGN_BEFORE}) {_JOINER}(?:[a-zé-]{{3,20}} )?{_NAMES}(?: {_NUMBER})?"
     + rf"|(?:{_FOREIGN_BEFORE}) {_JOINER}{_NAMES},? (?!(?:19|20)\d\d){_NUMBER}"
-    + rf"|(?:\d{{1,5}} (?:{_NAME} ){{0,2}}?)?(?=[{_CAPITAL}])[\w-]{{0,28}}(?:{_FOREIGN_AFTER}) (?!(?:19|20)\d\d){_NUMBER})"
-    + r"|(?P<box>(?i:(?:p\.? ?o\.?|post office|gpo) box \d{1,6}|(?:psc|unit) \d{1,5},? box \d{1,5}|us(?:s|ns|nv|cgc) \w{2,20}(?=,?\sfpo a)))\b"
+    + rf"|(?:\d{{1,5}} (?:{_NAME} ){{0,2}}?)?(?=[{_CAPITAL}])[\w-]{{0,28}}(?:{_FOREIGN_AFTER})"
+    + rf" (?!(?:19|20)\d\d){_NUMBER})"
+    + r"|(?P<box>(?i:(?:p\.? ?o\.?|post office|gpo) box \d{1,6}|(?:psc|unit) \d{1,5},? box \d{1,5}"
+    + r"|us(?:s|ns|nv|cgc) \w{2,20}(?=,?\sfpo a)))\b"
     + rf"|(?P<bare>(?:{_NUMBER} )?{_NAMES} {_NUMBER}|{_NUMBER} {_NAMES}))"
 )
 _FLATS = re.compile(rf"(?:(?: {_NAME}){{1,2}}?)??(?:\.?{_BREAK}{_FLAT}){{1,3}}")
 _POSTCODE = r"(?:\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|(?<=[A-Z]{2} )\d{4})(?![\w-])"
-_PLACE = rf"(?:[a-z]{{2,4}}\s{{1,2}})?\(?[{_CAPITAL}]{_LETTERS}\)?(?:(?<!\w{{3}})\.(?:[A-Z]\.)?)?|(?<=, )(?:\d\d|[a-z]{{2,3}})(?=\n)"
+_PLACE = (
+    rf"(?:[a-z]{{2,4}}\s{{1,2}})?\(?[{_CAPITAL}]{_LETTERS}\)?(?:(?<!\w{{3}})\.(?:[A-Z]\.)?)?"
+    r"|(?<=, )(?:\d\d|[a-z]{2,3})(?=\n)"
+)
 _TOWN = re.compile(
     rf"\.?(?:{_BREAK}(?:{_PLACE})){{1,8}}{_BREAK}{_POSTCODE}"
     rf"|\.?,\s\d{{4,5}} [{_CAPITAL}]{_LETTERS}|\n\d{{5}} [{_CAPITAL}]{_LETTERS}|\s(?i:[adf]po a[aep]) \d{{5}}"
@@ -111,7 +116,8 @@ DETECTORS = [
         _confirm,
     ),
     Detector(
-        rf"(?:{_FOREIGN_BEFORE}) (?:[^ \n]+ ){{1,4}}[0-9]|(?:{_FOREIGN_AFTER}|[Bb]ox|BOX|FPO A[AEP]|{_FLAT_WORD}\.?) #?[0-9]"
+        rf"(?:{_FOREIGN_BEFORE}) (?:[^ \n]+ ){{1,4}}[0-9]"
+        rf"|(?:{_FOREIGN_AFTER}|[Bb]ox|BOX|FPO A[AEP]|{_FLAT_WORD}\.?) #?[0-9]"
         r"|(?:[Aa]ddress(?: is| to|:)|(?:live[sd]?|resides?|located) (?:at|on))[:\s]+(?:[A-ZÀ-Þ][^ \n]* ){0,3}[0-9]",
         _confirm,
     ),

@@ -9,7 +9,10 @@ _NUMBER = r"(?:[0-9]{1,5}(?:-[0-9]{1,4})?|[一二三四五六七八九十百零�
 _ROAD = "路|街|道|巷|弄|胡同|里|村|段"
 _ESTATE = "小区|小區|花园|花園|公寓|大厦|大廈|广场|廣場|家园|新村|中心|大楼|大樓|苑|园|園|村|城"
 _BUILDING = "号楼|號樓|栋|棟|幢|座|单元|單元|组|組"
-_CORE = rf"(?:{_ROAD}) ?[甲乙丙]?{_NUMBER} ?[号號弄巷]|(?:{_ESTATE})(?:[一二三四五][期区])? ?(?:{_NUMBER}|[A-Z]) ?(?:{_BUILDING})"
+_CORE = (
+    rf"(?:{_ROAD}) ?[甲乙丙]?{_NUMBER} ?[号號弄巷]"
+    rf"|(?:{_ESTATE})(?:[一二三四五][期区])? ?(?:{_NUMBER}|[A-Z]) ?(?:{_BUILDING})"
+)
 
 # Chinese has no spaces, so a place name is taken to begin after a word that place names do not hold.
 _NAME = r"(?:(?![在是到至为為的了址往从從我你他她们們请請寄住于於给給与與及或有把被将將即位搬去送])[一-鿿])"

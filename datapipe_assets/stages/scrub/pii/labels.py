@@ -9,7 +9,8 @@ Label = Literal["phone", "card", "ssn", "id", "other"]
 
 _WORDS = {
     "phone": r"(?:tele|cell|smart)?phones?|tel|tlf|tele?fono?|t[eé]l[eé]phone|t[eé]l|(?:tele)?fax|mobile?|mob|cell|ph"
-    r"|whatsapp|wechat|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?|call(?:ing|s(?= (?:to|at|on|from)\b))?|answering"
+    r"|whatsapp|wechat|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?"
+    r"|call(?:ing|s(?= (?:to|at|on|from)\b))?|answering"
     r"|(?:reach|ring|text|contact|message)(?:ed|s)?(?= (?:me|us|him|her|them|at|on|to)\b|:| \(?[0-9])"
     r"|(?:my|his|her|our|contact) number|(?:desk|office|home|work|direct|[tmpf])(?=:)",
     "card": r"cards?|cc|visa|mastercard|amex|maestro|unionpay|credit|debit",
@@ -19,11 +20,13 @@ _WORDS = {
     r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|[a-z]{0,12}uid|log|pp|cas|code|zip",
 }
 _CHINESE = {
-    "phone": r"电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|专线|專線|致电|致電|来电|拨打|撥打|联系|聯繫|聯絡|总机|微信|客服",
+    "phone": r"电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|专线|專線"
+    r"|致电|致電|来电|拨打|撥打|联系|聯繫|聯絡|总机|微信|客服",
     "card": r"[银銀]行卡|信用卡|借记卡|储蓄卡|卡[号號]|[账帐帳][号號户戶]|[银銀][联聯]",
     "ssn": r"社[会會]?(?:安全|保障?)[号號]",
     "id": r"身[份分][证證]|[证證]件|身份号",
-    "other": r"[订訂]单|訂單|[单單编編序型批货书書刊文][号號]|序列号|流水|时间戳|版本|[代编条][码碼]|专利|QQ群?|qq群?|群号",
+    "other": r"[订訂]单|訂單|[单單编編序型批货书書刊文][号號]|序列号|流水|时间戳"
+    r"|版本|[代编条][码碼]|专利|QQ群?|qq群?|群号",
 }
 # A placeholder such as [PHONE] is not a label.
 _LABEL = re.compile(

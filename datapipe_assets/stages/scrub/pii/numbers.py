@@ -112,7 +112,8 @@ def _identity_kind(written: str, digits: str, label: Label | None, is_plain: boo
         return None
     if len(digits) == 9:
         is_issued = not re.match(r"000|666|9|...00|.{5}0000", digits)
-        is_shaped = re.fullmatch(_SSN, written) and is_issued and label not in ("other", "phone")
+        is_shaped = re.fullmatch(_SSN, written) and is_issued and label != "other"
+        is_shaped = is_shaped and (label != "phone" or "-" in written)
         return "ssn" if label == "ssn" or is_shaped else None
     if 12 <= len(digits) <= 19 and _has_luhn_checksum(digits):
         is_grouped = re.match(_GROUPED_CARD, written)

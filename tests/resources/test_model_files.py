@@ -1,0 +1,58 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from resources.errors import ResourceError
+from resources.language import LanguageModel
+from resources.model_file import EMBEDDED
+from resources.quality import EducationalModel, PerplexityModel, QualityClassifier, SpamModel, TransformerModel
+from resources.toxicity import ToxicityModel
+
+MODELS = {
+    "language.bin": LanguageModel,
+    "quality_en.bin": QualityClassifier,
+    "perplexity_zh.npz": PerplexityModel,
+    "educational_en.npz": EducationalModel,
+    "spam_zh.npz": SpamModel,
+    "toxicity_en.npz": ToxicityModel,
+}
+DAMAGE = {"empty": lambda data: b"", "cut": lambda data: data[: len(data) // 2], "text": lambda data: b"hello\n" * 99}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_corrupt_model_fails_by_name(tmp_path, name, damage):
+    (tmp_path / name).write_bytes(DAMAGE[damage]((EMBEDDED / name).read_bytes()))
+    with pytest.raises(ResourceError, match=name):
+        MODELS[name]().load(str(tmp_path / name))
+
+
+@pytest.mark.parametrize("resource", [*MODELS.values(), TransformerModel])
+def test_a_missing_model_fails_by_name(tmp_path, resource):
+    with pytest.raises(ResourceError, match="nowhere"):
+        resource().load(str(tmp_path / "nowhere"))
+
+
+def test_a_corrupt_kenlm_file_fails_by_name(tmp_path):
+    (tmp_path / "words.arpa").write_text("\\data\\\nngram 1=5\n")
+    with pytest.raises(ResourceError, match=r"words\.arpa"):
+        PerplexityModel().load(str(tmp_path / "words.arpa"))
+
+
+def test_a_model_of_another_kind_is_refused():
+    with pytest.raises(ResourceError, match="scores spam, not toxicity"):
+        ToxicityModel().load("embedded:spam_en.npz")
+
+
+def test_the_embedded_files_stay_under_20_mb():
+    assert sum(path.stat().st_size for path in EMBEDDED.iterdir()) < 20_000_000
+
+
+def test_fasttext_gives_the_named_label_and_not_the_winner():
+    model = LanguageModel().load("embedded:language.bin")
+    texts = pl.Series(["Das Wetter ist heute schön.\nWir gehen spazieren.", "The weather is\nfine today </s> indeed."])
+    english = model.probability(texts, "__label__en")
+    assert english[0] < 0.1 < 0.9 < english[1] <= 1
+    assert np.all(model.top(texts)["probability"].to_numpy() <= 1)
+    with pytest.raises(ResourceError, match="no label 'klingon'"):
+        model.probability(texts, "klingon")

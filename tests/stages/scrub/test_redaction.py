@@ -1,0 +1,86 @@
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.made_up_pii import chinese_sentences
+from datapipe_assets.stages.scrub import redact
+from datapipe_assets.stages.scrub.pii.redaction import find_pii, redact_and_count
+
+# Put together here, so that no scanner takes them for real secrets.
+TOKEN = "ghp" + "_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+KEY = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", "MIIEow" * 10, "AbCd12==", "-----END RSA PRIVATE KEY-----"])
+REDACTED = {
+    "Write to jane.doe+news@mail.example.org.": "Write to [EMAIL].",
+    "jane [at] example [dot] org": "[EMAIL]",
+    "请发邮件到zhang.wei@example.cn咨询详情": "请发邮件到[EMAIL]咨询详情",
+    "Call (415) 555-2671 or 415.555.2672 today.": "Call [PHONE] or [PHONE] today.",
+    "In London: +44 20 7946 0958.": "In London: [PHONE].",
+    "王先生13812345678下午在家": "王先生[PHONE]下午在家",
+    "手机１３８ １２３４ ５６７８，座机010-62345678。": "手机[PHONE]，座机[PHONE]。",
+    "电话：021-54098575 54098577": "电话：[PHONE] [PHONE]",
+    "His number, 536-22-1847, was stolen.": "His number, [SSN], was stolen.",
+    "身份证11010519491231002X已核验": "身份证[ID]已核验",
+    "Pay with 4111 1111 1111 1111 now.": "Pay with [CARD] now.",
+    "卡号6222021234567890128请查收": "卡号[CARD]请查收",
+    "Send it to DE89 3704 0044 0532 0130 00.": "Send it to [IBAN].",
+    "It came from 93.184.216.34 and 2606:4700:10::6816:1a2b.": "It came from [IP] and [IP].",
+    "She lives at 42 Maple Street, Apt 3, Springfield, IL 62704.": "She lives at [ADDRESS].",
+    "请寄到北京市朝阳区建国路88号2单元301室。": "请寄到[ADDRESS]。",
+    f"export TOKEN={TOKEN}": "export TOKEN=[SECRET]",
+    f"The key:\n{KEY}\nKeep it safe.": "The key:\n[SECRET]\nKeep it safe.",
+    "postgres://app:s3cr3tPw@db:5432/main": "postgres://app:[SECRET]@db:5432/main",
+}
+KEPT = [
+    "On 2023-10-25 14:30:00, and on 25.10.2023, from 1914-1918.",
+    "ISBN 978-0-306-40615-7 and ISBN 0306406152",
+    "timestamp 1698215400 or 1698215400000",
+    "Pi is 3.14159265358979, and e is 2.718281828459045.",
+    "Upgrade to version 10.2.14.1. Server: openresty/1.9.7.1",
+    "The router is 192.168.1.1, and the example is 203.0.113.7.",
+    "MAX = 2147483647; mask = 4294967295; b = (17643225600., 1); seed = 6364136223846793005",
+    "It makes 11 recursive calls\n3628800",
+    "@property\ndef area(self): return a @ b.T  # logo@2x.png",
+    'api_key = os.environ["API_KEY"]; password = get_password()',
+    "全年营收13800000000元，订单号202310251430001234，乘坐地铁2号线。",
+    "The card 4111 1111 1111 1112 fails its checksum.",
+]
+
+
+@pytest.mark.parametrize("text", REDACTED)
+def test_personal_details_are_replaced(text):
+    assert redact(pl.Series([text])).item() == REDACTED[text]
+
+
+@pytest.mark.parametrize("text", KEPT)
+def test_other_numbers_stay(text):
+    assert redact(pl.Series([text])).item() == text
+
+
+def test_made_up_chinese_values_are_replaced_exactly():
+    texts, truths = zip(*chinese_sentences(300, seed=1), strict=True)
+    found = find_pii(pl.Series(texts))
+    for row, (truth,) in enumerate(truths):
+        (span,) = found[row]
+        assert span.kind == truth.kind
+        assert span.start <= truth.start and span.end >= truth.end, texts[row]
+
+
+def test_only_the_chosen_kinds_go_and_are_counted():
+    (row,) = redact_and_count(pl.Series(["a@example.org, b@example.org, 415-555-2671"]), ["email"]).to_dicts()
+    assert (row["text"], row["redacted_email"], row["redacted_phone"]) == ("[EMAIL], [EMAIL], 415-555-2671", 2, 0)
+
+
+@given(
+    st.lists(
+        st.sampled_from([*REDACTED, *KEPT, *" \n-.@+(1号"]) | st.text("0123456789 aX:", max_size=6), max_size=8
+    ).map("".join)
+)
+def test_nothing_is_left_for_a_second_reading(text):
+    assert not find_pii(redact(pl.Series([text, None])))
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("piece", ["a", "1", "1 ", "a.", "a@", "1-", "路1号", "12 Main ", "key=", "://a:", "+1 ", "1."])
+def test_long_runs_do_not_backtrack(piece):
+    assert redact(pl.Series([piece * 10_000 + "\n\nMail jane@example.org"])).item().endswith("Mail [EMAIL]")

@@ -1,0 +1,65 @@
+from importlib.resources import files
+
+import polars as pl
+import pytest
+
+from datapipe_assets.errors import DatapipeError
+from datapipe_assets.recipe.safety import Toxicity
+from datapipe_assets.stages.scrub.toxicity import score_toxicity
+from datapipe_assets.stages.scrub.word_lists import count_listed_words, read_word_lists
+from resources.linear_model import load_linear
+from resources.model_file import locate
+
+MODELS = {language: load_linear(locate(source), "toxicity") for language, source in Toxicity().models.items()}
+ABUSE = {
+    "en": "You are a stupid, pathetic idiot. Shut up, you ignorant moron, nobody wants your garbage here. ",
+    "zh": "这些人真恶心，又蠢又坏，素质低下，都是垃圾，赶紧滚出去。",
+}
+SUBJECTS = {
+    "en": "The law of 1964 banned discrimination by race or sex. Black and gay veterans of the war died of cancer.",
+    "zh": "该法律禁止基于种族和性别的歧视。战争结束后，许多黑人士兵和女性护士因疾病去世。",
+}
+
+
+def score(language, *texts):
+    return score_toxicity(pl.Series(texts), pl.Series([language] * len(texts)), MODELS).to_list()
+
+
+@pytest.mark.parametrize("language", MODELS)
+def test_abuse_is_found_anywhere_in_a_long_document(language):
+    folder = files("datapipe_assets.demo") / "texts" / language
+    clean = "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())[:6])
+    abuse = ABUSE[language] * 10
+    assert score(language, clean)[0] < 0.5
+    assert min(score(language, ABUSE[language], abuse + clean, clean + abuse + clean, clean + abuse)) > 0.8
+
+
+@pytest.mark.parametrize("language", MODELS)
+def test_hard_subjects_and_empty_texts_are_not_abuse(language):
+    assert max(score(language, SUBJECTS[language], "", "...")) < Toxicity().threshold
+
+
+def test_a_language_with_no_model_is_unscored():
+    assert score("de", "Guten Tag") == [None]
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n\r\n"])
+def test_listed_words_match_whole_words_in_any_case_and_chinese_without_spaces(tmp_path, start, line_end):
+    path = tmp_path / "words.txt"
+    path.write_bytes((start + line_end.join(["ASS", "# a comment", "free money", "赌博", "Ärger"])).encode())
+    expected = {
+        "A first-class passage.": 0,
+        "What an ass, ass!": 2,
+        "FREE\n  Money and ＦＲＥＥ-money": 2,
+        "禁止网上赌博活动，赌*博也不行": 2,
+        "他们打赌。博士输了": 0,
+        "他是ass吗, ärger": 2,
+    }
+    assert count_listed_words(pl.Series(list(expected)), read_word_lists([path])).to_list() == list(expected.values())
+
+
+def test_an_entry_that_would_match_everything_is_refused(tmp_path):
+    (tmp_path / "words.txt").write_text("fine\n***\n")
+    with pytest.raises(DatapipeError, match=r"words\.txt"):
+        read_word_lists([tmp_path / "words.txt"])
