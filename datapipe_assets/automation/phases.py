@@ -42,6 +42,11 @@ class Phase:
             run_tags={"dagster/retry_strategy": "ALL_STEPS"},
         )
 
+    def until(self, last: str | None) -> "Phase":
+        """Without the stages after the one of this name."""
+        names = [stage.name for stage in self.stages]
+        return Phase(self.stages[: names.index(last) + 1]) if last in names else self
+
     def fingerprint(self, plan: Plan, partition: Partition) -> str:
         return digest([plan.fingerprint(stage, partition) for stage in self.stages])
 

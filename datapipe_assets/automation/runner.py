@@ -55,11 +55,11 @@ class Runner:
         return outcome
 
     def _sweep(self, outcome: Outcome, progress: Progress, crawl: str | None, until: str | None) -> Iterator[Fault]:
-        for number, phase in enumerate(PHASES):
-            plan = plan_of(self.home)
+        for whole in PHASES:
+            plan, phase = plan_of(self.home), whole.until(until)
             ready = phase.ready(plan, [crawl] if crawl else plan.crawls)
             wanted = [partition for partition in ready if not phase.is_intact(plan, partition)]
-            runs = [self.pool.submit(execute, self.home, number, partition) for partition in wanted]
+            runs = [self.pool.submit(execute, self.home, whole.name, until, partition) for partition in wanted]
             outcome.runs += len(runs)
             if runs:
                 progress(phase, 0, len(runs))

@@ -63,12 +63,20 @@ def load_models(home: Home, recipe: dict[str, Any]) -> None:
     plan_of(home, Recipe.model_validate(recipe)).load_models()
 
 
-def execute(home: Home, phase_number: int, partition: Partition) -> Fault | None:
-    phase, instance = PHASES[phase_number], instance_of(home)
+def execute(home: Home, job: str, until: str | None, partition: Partition) -> Fault | None:
+    whole, instance = next(phase for phase in PHASES if phase.name == job), instance_of(home)
+    phase = whole.until(until)
     result = (
         _definitions(home)
-        .resolve_job_def(phase.name)
-        .execute_in_process(_QUIET, instance, to_key(phase.grain, partition), raise_on_error=False, tags=LOCAL_TAGS)
+        .resolve_job_def(job)
+        .execute_in_process(
+            _QUIET,
+            instance,
+            to_key(phase.grain, partition),
+            raise_on_error=False,
+            asset_selection=None if phase is whole else [dg.AssetKey(stage.name) for stage in phase.stages],
+            tags=LOCAL_TAGS,
+        )
     )
     if result.success:
         return None

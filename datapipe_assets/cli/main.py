@@ -1,6 +1,7 @@
 """The `datapipe` command. Each subcommand is the module of its name, imported only when it is called."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -53,6 +54,7 @@ def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    gc.set_threshold(20_000)  # Imports alone would set off several full collections.
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
     # A shell that starts us in the background leaves Ctrl-C ignored.

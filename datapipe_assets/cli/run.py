@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recipe(parser)
     add_workers(parser)
     parser.add_argument("--verify", action="store_true", help="first check every stored file against its checksum")
+    parser.add_argument("--no-pack", action="store_true", help="stop before the mixture, so that `mix` can plan it")
     add_new_home(parser)
     group = parser.add_argument_group("what the inputs are")
     group.add_argument("--kind", type=str.lower, choices=get_args(Kind), help="picks fitting filters (web)")
@@ -40,5 +41,5 @@ def run(args: argparse.Namespace) -> None:
             say(f"{plan.verify_files():,} stored files were missing or damaged.")
         if args.recipe:
             home.adopt_recipe(find_recipe(args.recipe))
-        outcome = run_with_progress(runner)
+        outcome = run_with_progress(runner, until="cross_crawl_clusters" if args.no_pack else None)
     finish(home, outcome)

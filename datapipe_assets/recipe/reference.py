@@ -94,7 +94,11 @@ def _key(name: str, field: FieldInfo, defaults: BaseModel | None) -> Key:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+        return (
+            "{"
+            + ", ".join(f"{key if key.isalnum() else json.dumps(key)} = {_toml(item)}" for key, item in value.items())
+            + "}"
+        )
     return json.dumps(value, ensure_ascii=False)
 
 

@@ -28,6 +28,7 @@ class Daemon:
     home: object
     instance: dg.DagsterInstance
     cursors: dict = field(default_factory=dict)
+    would_retry: dict = field(default_factory=dict)
     run_keys: set = field(default_factory=set)
 
     def __post_init__(self):
@@ -51,6 +52,9 @@ class Daemon:
             instance=self.instance, raise_on_error=False, **options
         )
         if not result.success:
+            tags = self.instance.get_run_by_id(result.run_id).tags
+            self.would_retry[tags["dagster/partition/crawl"]] = tags.get("dagster/will_retry") == "true"
+            self.instance.add_run_tags(result.run_id, {"dagster/will_retry": "false"})  # As after the last retry.
             context = dg.build_run_status_sensor_context(
                 "report_failure",
                 result.get_run_failure_event(),
@@ -133,11 +137,7 @@ def test_failed_crawls_are_held_and_only_passing_faults_are_retried(pipeline, da
     assert states == {"bad": "held", "flaky": "held", "pages": "done"}
     assert pipeline.manifests("packed_dataset")[0].notes["crawls"] == ["pages"]
     assert sorted("Gate bad_records" in post["text"] for post in posts) == [False, False, True]
-    failed = daemon.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
-    assert {run.tags["dagster/partition/crawl"]: run.tags.get("dagster/max_retries") for run in failed} == {
-        "bad": "0",
-        "flaky": None,
-    }
+    assert daemon.would_retry == {"bad": False, "flaky": True}
 
     daemon.launch("backfill")
     assert daemon.settle().count("make_signatures") == 2 and len(posts) == 3
