@@ -11,7 +11,11 @@ from datapipe_assets.cli.printing import print_table
 from datapipe_assets.demo.articles import ARTICLES
 
 _FILES, _ROWS, _WORDS = 10, 100_000, 60
-_RECIPE = "gates.enabled = false\nlanguage.enabled = false\nquality.threshold = 0\nrules = {min_sentences = false, min_words = %d}\n"
+_RECIPE = """gates.enabled = false
+language.enabled = false
+quality.threshold = 0
+rules = {min_sentences = false, min_words = %d}
+"""
 
 
 def write_rows(folder: Path) -> None:

@@ -9,6 +9,7 @@ from typing import Literal
 import tomli_w
 from pydantic import BaseModel, Field, ValidationError
 
+from datapipe_assets.commit.digest import digest
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.loading import load_recipe, read_tables
 from datapipe_assets.recipe.recipe import Recipe
@@ -60,7 +61,8 @@ class Home:
 
     def adopt_recipe(self, path: Path) -> None:
         """Makes this the recipe in force, for the UI and for later commands too."""
-        if load_recipe(path) != self.recipe_if_valid():
+        # Not by ==, to which a bound of 0 and `false` are the same.
+        if digest(load_recipe(path)) != digest(self.recipe_if_valid()):
             if self.recipe_file.exists():
                 shutil.copyfile(self.recipe_file, self.folder / "recipe.previous.toml")
             write_whole(self.recipe_file, tomli_w.dumps(read_tables(path)))

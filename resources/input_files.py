@@ -63,6 +63,8 @@ def list_inputs(location: str) -> list[InputFile]:
             files = list(_walk(location, "", set())) if is_folder else [_on_disk(base_name(location), location)]
         except OSError as error:
             raise ResourceError(f"{error.filename} cannot be read: {error.strerror}.") from error
+        except UnicodeEncodeError as error:
+            raise ResourceError(f"The name {error.object!a} is not UTF-8. Rename that file.") from None
     return sorted(files)
 
 
@@ -83,7 +85,7 @@ def open_input(location: str) -> IO[bytes]:
 
 
 def _on_disk(name: str, path: str) -> InputFile:
-    status = os.stat(path)  # noqa: PTH116 - pathlib would triple the time for 100,000 files
+    status = os.stat(path.encode())  # noqa: PTH116 - pathlib would triple the time for 100,000 files
     stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
     return InputFile(name, path, status.st_size, stamp, status.st_mtime)
 

@@ -22,7 +22,7 @@ class ModelFile:
     sha256: str
 
 
-def locate(source: str, cache_folder: str = DOWNLOADS) -> ModelFile:
+def locate(source: str, cache_folder: str = DOWNLOADS, what: str = "Model") -> ModelFile:
     """`source` is `embedded:FILE`, a path, `hf://OWNER/REPO/FILE` or `https://...#sha256=HEX`."""
     suffix = _CHECKSUM_SUFFIX.search(source)
     name, expected = (source[: suffix.start()], suffix[1].lower()) if suffix else (source, None)
@@ -31,9 +31,9 @@ def locate(source: str, cache_folder: str = DOWNLOADS) -> ModelFile:
         status = path.stat()
         sha256 = _checksum(path, status.st_mtime_ns, status.st_size)
     except (OSError, ValueError) as error:
-        raise ResourceError(f"Model {name} cannot be read: {error}") from error
+        raise ResourceError(f"{what} {name} cannot be read: {error}") from error
     if expected not in (None, sha256):
-        raise ResourceError(f"Model {name} has the checksum {sha256}, not {expected}.")
+        raise ResourceError(f"{what} {name} has the checksum {sha256}, not {expected}.")
     return ModelFile(path, sha256)
 
 

@@ -45,7 +45,7 @@ def _reading(recipe: Recipe) -> object:
 
 
 def _list_checksums(recipe: Recipe) -> tuple[str, ...]:
-    return tuple(locate(file).sha256 for file in (*recipe.urls.block_files, *recipe.urls.allow_files))
+    return tuple(locate(file, what="The list").sha256 for file in (*recipe.urls.block_files, *recipe.urls.allow_files))
 
 
 def screen_of(plan: Plan) -> Screen:

@@ -15,7 +15,7 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.takedowns import Removed, Takedown
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.insight.diff import documents_in, stored_versions
-from datapipe_assets.insight.ledger import Place, describe, find_by_id, find_by_url, matches_of
+from datapipe_assets.insight.ledger import Place, describe, find_by_id, find_by_url, matches_of, mates_of
 from datapipe_assets.stages.screen import TAKEN_DOWN, text_mark
 from datapipe_assets.text.urls import split_url
 
@@ -36,7 +36,7 @@ def plan_takedown(plan: Plan, targets: Sequence[str]) -> Takedown:
         rows = describe(new, ["id", "url", "file", "offset"])
         found |= {(id(place.chunk), place.row): (place, row) for place, row in zip(new, rows, strict=True)}
         survivors = [row["duplicate_of"] for row in rows if row["duplicate_of"]]
-        new = find_by_id(chunks, survivors) + matches_of(chunks, [row["id"] for row in rows])
+        new = find_by_id(chunks, survivors) + matches_of(chunks, [row["id"] for row in rows]) + mates_of(chunks, new)
     removed = []
     for number, (place, row) in enumerate(found.values()):
         text = plan.files.read_again(place.chunk.files[extracted], ("text",))["text"][place.row]

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import signal
 import sys
@@ -54,6 +55,8 @@ def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     gc.set_threshold(20_000)  # Imports alone would set off several full collections.
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")

@@ -23,6 +23,8 @@ def run(args: argparse.Namespace) -> None:
 
     home = open_home(args)
     with local_runner(home, 1 if args.dry_run else args.workers, say) as runner:
+        if not args.dry_run:  # Copies are known only from clusters that are up to date.
+            run_with_progress(runner, until="cross_crawl_clusters")
         plan = plan_of(home)
         takedown = plan_takedown(plan, args.targets)
         rows = [(each.url, each.id, each.crawl, each.because) for each in takedown.documents]

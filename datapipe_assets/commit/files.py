@@ -86,6 +86,11 @@ class Files:
     def intact(self, record: Receipt) -> bool:
         return all(self._matches(file, self._stamp(file.path)) for file in record.files.values())
 
+    def require_intact(self, record: Receipt) -> None:
+        for file in record.files.values():
+            if not self._matches(file, self._stamp(file.path)):
+                raise self._damaged(file)
+
     def has_checksum(self, file: StoredFile) -> bool:
         try:
             for _ in self.stream(file):

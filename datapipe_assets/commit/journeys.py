@@ -17,7 +17,10 @@ _CHUNKS_AT_ONCE = 200
 
 def all_chunks(plan: Plan) -> list[Chunk]:
     """Every extracted chunk, with the current table of each stage that it has reached."""
-    chunks = chunks_of(plan, {stage: plan.manifests(stage) for stage in plan.stages if stage.per_document})
+    commits = {stage: plan.manifests(stage) for stage in plan.stages if stage.per_document}
+    for manifest in (manifest for manifests in commits.values() for manifest in manifests):
+        plan.files.require_intact(manifest)
+    chunks = chunks_of(plan, commits)
     return [chunk for chunk in chunks if plan.stage("extracted") in chunk.files]
 
 

@@ -85,7 +85,12 @@ def _materialize(
 def _nearest(stage: Stage) -> list[Stage]:
     """The inputs that do not come by way of another one, which keeps the graph readable."""
     implied = {ancestor for each in stage.inputs for ancestor in _ancestors(each)}
-    return [each for each in stage.inputs if each not in implied]
+    nearest = [each for each in stage.inputs if each not in implied]
+    if stage.grain.value and nearest and not any(each.grain.value for each in nearest):
+        # A backfill reaches a partitioned asset only by way of partitioned ones.
+        per_crawl = (each for each in implied if each.grain.per_crawl)
+        nearest.append(max(per_crawl, key=lambda each: (len(_ancestors(each)), each.name)))
+    return nearest
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from datapipe_assets.assets.cross_crawl_clusters import cross_crawl_clusters
 from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys, scan_stage
@@ -64,6 +65,23 @@ def matches_of(chunks: Sequence[Chunk], ids: Sequence[str]) -> list[Place]:
         .collect()
         .iter_rows()
     ]
+
+
+def mates_of(chunks: Sequence[Chunk], places: Sequence[Place]) -> list[Place]:
+    """The members of these documents' clusters across crawls, which may all be kept and so be nobody's duplicate."""
+    plan, by_name = places[0].chunk.plan, {(chunk.crawl, chunk.name): chunk for chunk in chunks}
+    tables = [
+        plan.files.scan(file).with_columns(crawl=pl.lit(name.split("/")[1]))
+        for manifest in plan.manifests(cross_crawl_clusters)
+        for name, file in manifest.files.items()
+    ]
+    if not tables:
+        return []
+    members, place = pl.concat(tables).filter(pl.col("survivor") != ""), ["crawl", "chunk", "row"]
+    given = pl.LazyFrame([(chunk.crawl, chunk.name, row) for chunk, row in places], place, orient="row")
+    clusters = members.join(given.cast({"row": pl.UInt32}), place, "semi")
+    mates = members.join(clusters, "survivor", "semi").select(place).collect()
+    return [Place(by_name[crawl, chunk], row) for crawl, chunk, row in mates.iter_rows()]
 
 
 def describe(places: Sequence[Place], columns: Sequence[str]) -> list[dict]:

@@ -1,7 +1,7 @@
 """What another recipe would change, from stored signals. Nothing is written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from datapipe_assets.commit.chunks import Chunk
-from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys, scan_stage
+from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.samples import with_text
 from datapipe_assets.commit.stage import Stage
@@ -68,12 +68,18 @@ def preview(now: Plan, then: Plan) -> Preview:
     return Preview(changes, {name: partitions for name, partitions in reruns.items() if partitions})
 
 
-def _count(change: Change, stage: Stage, recipe: Recipe, chunks: Any, ways: pl.DataFrame) -> None:
+def _count(change: Change, stage: Stage, recipe: Recipe, chunks: Sequence[Chunk], ways: pl.DataFrame) -> None:
     assert stage.thresholds
-    columns = [name for name in stage.columns if name not in ("row", "text", "removed_lines", "language")]
-    signals = scan_stage(chunks, stage, columns).collect().join(ways, ["chunk", "row"], maintain_order="left")
-    if signals.is_empty():
+    # By exclusion, since a recipe's own scorers add columns that the stage does not declare.
+    signal_columns = pl.exclude("text", "removed_lines", "language")
+    tables = [
+        chunk.plan.files.scan(chunk.files[stage]).select(signal_columns, chunk=pl.lit(number, pl.UInt32))
+        for number, chunk in enumerate(chunks)
+        if stage in chunk.files
+    ]
+    if not tables or (signals := pl.concat(tables, how="diagonal").collect()).is_empty():
         return
+    signals = signals.join(ways, ["chunk", "row"], maintain_order="left")
     rows = signals.select(
         "chunk", "row", "id", "fate", "last_fate", new_fate=stage.thresholds.fates(signals, recipe, chunks[0].kind)
     )

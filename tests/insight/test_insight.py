@@ -8,12 +8,13 @@ import pytest
 import sentencepiece
 
 from datapipe_assets.automation.garbage import find_garbage, remove
+from datapipe_assets.automation.takedown import plan_takedown
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.insight.dataset import dataset_folder
 from datapipe_assets.insight.preview import preview
 from datapipe_assets.recipe.loading import load_recipe
-from tests.samples import dataset_bytes, files_under
+from tests.samples import ENGLISH, UNFILTERED, dataset_bytes, files_under
 
 
 @pytest.fixture(scope="module")
@@ -145,6 +146,13 @@ def test_takedown_diff_and_gc(datapipe, demo_crawl, tmp_path):
     assert "Nothing was removed" in datapipe("gc", "--dataset", old, "--home", home).stdout and Path(old).exists()
     datapipe("gc", "--dataset", old, "--yes", "--home", home)
     assert not Path(old).exists() and "Nothing to do" in datapipe("run", "--home", home).stderr
+
+
+def test_a_takedown_takes_copies_that_other_crawls_kept(pipeline):
+    pipeline.recipe(f'{UNFILTERED}[dedup]\nscope = "crawl"').add_rows("a", ENGLISH[:2])
+    pipeline.add_rows("b", [f"{ENGLISH[0]} Reprinted."]).run()
+    removed = plan_takedown(pipeline.plan, ["a-0.example"]).documents
+    assert {each.crawl: each.because for each in removed} == {"a": "named", "b": "duplicate"}
 
 
 def test_gc_spares_what_is_current_unfinished_or_a_dataset(pipeline, demo_crawl):

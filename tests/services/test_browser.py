@@ -33,7 +33,9 @@ def page():
 def ui(pipeline, datapipe, tmp_path):
     port = free_port()
     with (tmp_path / "ui.log").open("w") as log:
-        process = datapipe.start("ui", "--port", port, "--home", pipeline.home.folder, stdout=log, stderr=subprocess.STDOUT)
+        process = datapipe.start(
+            "ui", "--port", port, "--home", pipeline.home.folder, stdout=log, stderr=subprocess.STDOUT
+        )
     try:
         wait_until(lambda: is_listening(port), "the UI")
         yield f"http://127.0.0.1:{port}"
@@ -89,13 +91,21 @@ def test_lineage_a_partition_a_failed_gate_and_a_backfill(pipeline, ui, page, de
 
 def test_the_report_shows_crawled_markup_as_text_and_loads_nothing(pipeline, page):
     markup = "<img src=x onerror=document.title='run'></blockquote><script>document.title='run'</script>"
-    rows = [{"url": f"https://a.example/{markup}", "text": f"{markup} Write to ann@example.org. {ENGLISH[0]}"}, *ENGLISH[1:], ENGLISH[1]]
+    rows = [
+        {"url": f"https://a.example/{markup}", "text": f"{markup} Write to ann@example.org. {ENGLISH[0]}"},
+        *ENGLISH[1:],
+        ENGLISH[1],
+    ]
     assert pipeline.recipe(UNFILTERED).add_rows("web", rows).run() == []
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report := status_of(pipeline.plan).report)
     assert page.title() == "Dataset default" and [url for url in requests if not url.startswith("data:")] == [report]
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == page.locator("img").count() > 5
+    assert (
+        page.evaluate("[...document.images].filter(image => image.naturalWidth).length")
+        == page.locator("img").count()
+        > 5
+    )
     assert f"{markup} Write to [EMAIL]." in page.locator("blockquote").first.inner_text()
     copy = page.locator("details", has_text="exact_duplicate").locator("blockquote")
     playwright.expect(copy).to_be_hidden()

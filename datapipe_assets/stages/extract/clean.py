@@ -21,6 +21,7 @@ _CONTINUATION = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–�
 _MOJIBAKE = re.compile(f"[Â-ð]{_CONTINUATION}(?:(?<=[Â-Û].)|{_CONTINUATION})")
 # Normalising takes time quadratic in a run of combining marks, so absurd runs are done piece by piece.
 _RUN_OF_MARKS = re.compile(r"([^\w\s]{256})")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SPACE_RUN = re.compile("[ \t\u3000]{2,}")
 _BLANK_LINES = re.compile("\n\n\n+")
 
@@ -45,6 +46,8 @@ def clean_characters(text: str) -> str:
         text = "\n".join(fix_encoding(line) if _MOJIBAKE.search(line) else line for line in text.split("\n"))
         unusual = text
     odd = set(_ODD.findall(unusual))
+    if "\x1b" in odd:
+        text = _COLOUR_CODE.sub("", text)
     if "\r" in odd:
         text = text.replace("\r\n", "\n")
     for character in odd.difference(_JOINERS):
