@@ -45,7 +45,7 @@ def measure(command: Sequence[object]) -> Cost:
 
 
 def _watch(root: psutil.Process, unwaited: dict[psutil.Process, float], done: threading.Event) -> None:
-    """Python's fork server is the one helper that nobody waits for."""
+    """Python's fork server is the one process that nobody waits for."""
     while not done.wait(0.5):
         with suppress(psutil.Error):
             for server in (child for child in root.children() if "forkserver" in " ".join(child.cmdline())):

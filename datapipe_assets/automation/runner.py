@@ -1,5 +1,7 @@
 """The local runner: phase by phase, it hands a pool of workers the partitions that are missing, outdated or damaged."""
 
+import shutil
+import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -8,6 +10,7 @@ from dataclasses import dataclass, field
 
 import dagster as dg
 from filelock import FileLock, Timeout
+from sqlalchemy.exc import DBAPIError
 
 from datapipe_assets.automation.phases import PHASES, Phase
 from datapipe_assets.automation.workers import LOCAL_TAGS, Fault, execute, instance_of, load_models, worker_pool
@@ -20,7 +23,7 @@ from partitions.definitions import CRAWL_DIMENSION
 Progress = Callable[[Phase, int, int], None]
 """Is told a phase, how many of its runs have ended, and how many there are."""
 
-_SWEEPS = 3
+_SWEEPS, _MEGABYTE = 3, 1 << 20
 _UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 
 
@@ -81,6 +84,13 @@ def local_runner(home: Home, workers: int, say: Callable[[str], None]) -> Iterat
                 yield Runner(home, pool)
         except BrokenProcessPool:
             raise DatapipeError("A worker was killed, perhaps for lack of memory. Run again to go on.") from None
+        except (sqlite3.Error, DBAPIError) as error:
+            cause = (
+                "No space left on the disk"
+                if shutil.disk_usage(home.folder).free < _MEGABYTE
+                else getattr(error, "orig", error)
+            )
+            raise DatapipeError(f"Dagster's history in {home.dagster_folder} cannot be written: {cause}.") from None
         finally:
             # On a full disk this fails too, and must not hide the first fault. The next run closes them.
             with suppress(Exception):

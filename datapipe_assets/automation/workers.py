@@ -5,11 +5,13 @@ import multiprocessing
 import os
 import signal
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -36,6 +38,11 @@ class Fault(NamedTuple):
 
 @cache
 def instance_of(home: Home) -> dg.DagsterInstance:
+    if not (history := home.dagster_folder / "history").exists():
+        # Made aside, so that a crash or a full disk leaves no half of a database.
+        with tempfile.TemporaryDirectory(dir=home.dagster_folder) as aside:
+            dg.DagsterInstance.from_config(aside).dispose()
+            Path(aside, history.name).rename(history)
     return dg.DagsterInstance.from_config(str(home.dagster_folder))
 
 

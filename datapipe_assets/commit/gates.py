@@ -59,7 +59,7 @@ def rate_gate(
         figure = f"{what[0].upper()}{what[1:]} is {rate:{style}} ({part:,.0f} of {whole:,.0f})"
         if rate >= limit if is_floor else rate <= limit:
             return Verdict(passed=True, message=f"{figure}; the bound is {limit:{style}}.")
-        top = ", ".join(f"{cause} ({count:,.0f})" for cause, count in largest(tally, causes, 3))
+        top = ", ".join(f"{_as_code(cause)} ({count:,.0f})" for cause, count in largest(tally, causes, 3))
         side, change = ("below", "lower") if is_floor else ("above", "raise")
         sentences = [f"{figure}, {side} the bound of {limit:{style}}.", top and f"Top causes: {top}.", advice]
         message = " ".join(filter(None, [*sentences, f"If this is expected, {change} `gates.{bound}` in the recipe."]))
@@ -80,6 +80,11 @@ def retention_gate(bound: str, advice: str = "`datapipe sample --fate REASON` sh
 
     description = "The stage keeps a plausible share of its documents."
     return rate_gate("retention", description, bound=bound, rates=rates, advice=advice)
+
+
+def _as_code(name: str) -> str:
+    """The UI reads a verdict as Markdown, and a cause may be a user's file name."""
+    return f"`{' '.join(name.replace('`', ' ').split())}`"
 
 
 def _miscounted(tally: Tally) -> float:

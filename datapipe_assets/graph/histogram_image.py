@@ -1,30 +1,29 @@
-"""A histogram as a small SVG. A plotting library would cost each run more than most stages do."""
+"""A histogram as a Markdown image. The UI shows Markdown in place only under 1,000 characters, so the SVG is terse."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 
 import numpy as np
 
 from datapipe_assets.commit.histogram import BINS, Histogram
 
-_BAR, _HEIGHT, _MARGIN = 10, 90, 20
+_BAR, _TOP, _FLOOR = 9, 18, 98
+_WIDTH = BINS * _BAR
 
 
-def histogram_svg(histogram: Histogram, counts: Sequence[float], threshold: float | None) -> str:
-    width, floor = BINS * _BAR, _MARGIN + _HEIGHT
-    heights = [_HEIGHT * count / max(*counts, 1) for count in counts]
-    bars = "".join(f"M{bar * _BAR} {floor}v-{max(h, 1):.0f}h{_BAR - 1}V{floor}z" for bar, h in enumerate(heights) if h)
+def histogram_markdown(histogram: Histogram, counts: Sequence[float], threshold: float | None) -> str:
+    heights = [int(np.ceil((_FLOOR - _TOP) * count / max(*counts, 1))) for count in counts]
+    outline = "".join(f"V{_FLOOR - height}h{_BAR}" for height in heights)
     shapes = [
-        f'<path d="{bars}" fill="#4f6bed"/><path d="M0 {floor}h{width}" stroke="#888"/>',
-        f'<text y="{floor + 14}">{histogram.lowest:g}</text>',
-        f'<text x="{width}" y="{floor + 14}" text-anchor="end">{histogram.highest:g}</text>',
-        f'<text x="{width // 2}" y="{floor + 14}" text-anchor="middle">{sum(counts):,.0f} documents</text>',
+        f'<path d="M0 99{outline}V99" fill="#56e"/><text y="112">{histogram.lowest:g}</text>',
+        f'<text x="{_WIDTH}" y="112" text-anchor="end">{histogram.highest:,.0f}</text>',
     ]
     if threshold is not None:
         x = np.interp(threshold, histogram.edges, np.arange(BINS + 1)) * _BAR
-        anchor = "end" if x > width / 2 else "start"
-        shapes.append(f'<path d="M{x:.0f} 14V{floor}" stroke="#d9480f" stroke-width="2" stroke-dasharray="4"/>')
-        shapes.append(f'<text x="{x:.0f}" y="11" text-anchor="{anchor}" fill="#d9480f">threshold {threshold:g}</text>')
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{floor + _MARGIN}" '
-        f'font-family="sans-serif" font-size="11" fill="#888">{"".join(shapes)}</svg>'
-    )
+        shapes.append(f'<path d="M{x:.0f} 14V99" stroke="#d40"/>')
+        shapes.append(
+            f'<text x="{np.clip(x - 40, 0, _WIDTH - 100):.0f}" y="11" fill="#d40">threshold {threshold:g}</text>'
+        )
+    style = f'width="{_WIDTH}" height="115" font-family="sans-serif" font-size="12" fill="#888"'
+    image = f'<svg xmlns="http://www.w3.org/2000/svg" {style}>{"".join(shapes)}</svg>'
+    return f"![{histogram.column}](data:image/svg+xml;base64,{b64encode(image.encode()).decode()})"

@@ -1,6 +1,5 @@
 """What the UI shows of an asset and of each materialization. Crawled text goes into tables, never into Markdown."""
 
-from base64 import b64encode
 from typing import Any
 
 import dagster as dg
@@ -10,7 +9,7 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.samples import samples_of
 from datapipe_assets.commit.stage import DOCUMENT_COLUMNS, Stage
 from datapipe_assets.commit.tally import KEPT, count_of, largest
-from datapipe_assets.graph.histogram_image import histogram_svg
+from datapipe_assets.graph.histogram_image import histogram_markdown
 
 _TOP = 12
 
@@ -36,8 +35,7 @@ def partition_metadata(plan: Plan, stage: Stage, manifest: Manifest, reused: boo
         metadata["samples"] = _table(samples_of(plan, stage, manifest))
         metadata["documents_per_cpu_second"] = round(rows / max(manifest.cpu_seconds, 0.01))
     for histogram in stage.histograms:
-        image = histogram_svg(histogram, histogram.counts(tally), histogram.threshold(plan.recipe))
-        markdown = f"![{histogram.column}](data:image/svg+xml;base64,{b64encode(image.encode()).decode()})"
+        markdown = histogram_markdown(histogram, histogram.counts(tally), histogram.threshold(plan.recipe))
         metadata[f"{histogram.column}_histogram"] = dg.MetadataValue.md(markdown)
     for name in tally:
         if name not in ("documents", "fates", "rows") and ":" not in name:

@@ -46,7 +46,7 @@ def one_bad_shard(pipeline, demo_crawl, tmp_path):
 def test_a_failed_gate_stops_the_local_runner(one_bad_shard, datapipe):
     home = one_bad_shard.home.folder
     message = datapipe("run", "--home", home, fails=True).stderr.splitlines()[-1]
-    assert "Gate bad_records" in message and "bad.jsonl (300)" in message and "gates.max_bad_records" in message
+    assert "Gate bad_records" in message and "`bad.jsonl` (300)" in message and "gates.max_bad_records" in message
     status = datapipe.status(home)
     assert status["dataset"] is None and status["crawls"][0]["state"] == "held"
     datapipe("backfill", "pages", "--home", home, fails=True)

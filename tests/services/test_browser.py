@@ -75,16 +75,16 @@ def test_lineage_a_partition_a_failed_gate_and_a_backfill(pipeline, ui, page, de
 
     assert launch_backfill(page, ui, instance) == "COMPLETED_FAILED"
     assert len(pipeline.manifests("extracted")) == 1 and status_of(pipeline.plan).dataset is None
-    (failed,) = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
-    page.goto(f"{ui}/runs/{failed.run_id}?logs=query%3Abad_records")
-    playwright.expect(page.get_by_text("raise `gates.max_bad_records`").first).to_be_visible()
-    page.screenshot(path=tmp_path / "failed-gate.png")
+    assert len(instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))) == 1
+    page.goto(f"{ui}/assets/extracted?view=checks")
+    page.get_by_text("Execution history").click()
+    playwright.expect(page.get_by_text("raise gates.max_bad_records in the recipe").first).to_be_visible()
 
     pipeline.recipe('input.exclude = ["bad.jsonl"]')
     assert launch_backfill(page, ui, instance) == "COMPLETED_SUCCESS"
     assert dataset_bytes(dataset_folder(pipeline.plan)) == undisturbed
     page.goto(f"{ui}/assets/quality_scored?view=events")
-    playwright.expect(page.get_by_text("quality_histogram")).to_be_visible()
+    playwright.expect(page.locator('img[alt="quality"]')).to_be_visible()
     page.goto(f"{ui}/assets/dataset_report?view=events")
     playwright.expect(page.locator(f'a[href="{status_of(pipeline.plan).report}"]')).to_be_visible()
 
