@@ -30,6 +30,9 @@ MINHASH = dedup.MinhashConfig(hash_config=HashConfig(hash_fc="sha1", precision=6
 class Resiliparse(BaseExtractor):
     name = "resiliparse"
 
+    def __init__(self) -> None:
+        super().__init__(timeout=1)
+
     def extract(self, text: str) -> str:
         from resiliparse.extract.html2text import extract_plain_text
 

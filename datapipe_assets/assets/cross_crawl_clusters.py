@@ -14,8 +14,9 @@ from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.exchange import addressed, read_for_chunk, write_by_shard
 from datapipe_assets.commit.gates import Ratio, rate_gate
 from datapipe_assets.commit.stage import stage
-from datapipe_assets.commit.tally import KEPT, Tally, add_up, count_of
+from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
+from datapipe_assets.fates import KEPT
 from datapipe_assets.stages.dedup.addresses import CRAWL_SHIFT
 from datapipe_assets.stages.dedup.bloom import bands_needed, bloom_members
 from datapipe_assets.stages.dedup.clusters import METHODS, SIGNATURE_COLUMNS, find_clusters

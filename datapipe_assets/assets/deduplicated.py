@@ -6,14 +6,14 @@ from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.assets.language_tagged import language_tagged
 from datapipe_assets.assets.rule_filtered import rule_filtered
 from datapipe_assets.assets.signatures import signatures
-from datapipe_assets.assets.support.cluster_tables import CLUSTER_COLUMNS
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.exchange import read_for_chunk
 from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import KEPT, Tally
+from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.fates import KEPT
 from datapipe_assets.stages.dedup.recurring import levels_of
-from datapipe_assets.stages.dedup.trim import repeated_lines, sentence_spans, trimmed
+from datapipe_assets.stages.dedup.trim import with_removals
 from partitions.partition import Grain
 
 _FATES = {
@@ -37,11 +37,8 @@ _FROM_CLUSTERS = {"duplicate_clusters": ["survivor", "split_key", "cluster_size"
     ),
     columns={
         "duplicate_of": Column(pl.String, "The id of the survivor that it resembles.", _FROM_CLUSTERS),
-        **{
-            name: Column(each.dtype, each.description, _FROM_CLUSTERS)
-            for name, each in CLUSTER_COLUMNS.items()
-            if name in ("cluster_size", "split_key")
-        },
+        "cluster_size": Column(pl.UInt32, "The copies in its cluster, itself included.", _FROM_CLUSTERS),
+        "split_key": Column(pl.UInt64, "Its survivor's exact hash, which picks the split.", _FROM_CLUSTERS),
         "removed_lines": Column(pl.List(pl.UInt32), "Repeated and template lines, and those of C4.", _FROM_LINES),
         "removed_spans": Column(pl.List(pl.UInt32), "Starts and ends, in bytes, of repeated sentences.", _FROM_LINES),
     },
@@ -50,42 +47,24 @@ def deduplicated(work: Work) -> Tally:
     """Each document's survivor, and the lines and sentences that come out of it."""
     settings, clusters = work.recipe.dedup, work.output(duplicate_clusters)
 
+    fates = {} if settings.mode == "soft" else _FATES
+    fate = pl.coalesce(
+        pl.col("method").replace_strict(fates, default=None, return_dtype=pl.String),
+        pl.when(pl.col("characters_left") < settings.min_characters_left).then(pl.lit("too_short_after_dedup")),
+        pl.lit(KEPT),
+    )
+
     def decide(chunk: Chunk) -> pl.DataFrame:
         hashes = ["exact", "line_hashes", "line_words"]
         rows = chunk.rows({signatures: hashes, extracted: ["text"], rule_filtered: ["removed_lines"]})
         passages = {level: read_for_chunk(work, clusters, level, chunk) for level in levels_of(settings, work.kind)}
-        runs = passages.pop("sentence_runs", None)
-        lines = [table.select("row", "number") for table in passages.values()]
-        lines.append(repeated_lines(rows if settings.enabled and settings.repeated_lines else rows.clear(), work.kind))
-        rows = _joined(rows, pl.concat(lines).group_by("row").agg(more_lines="number"))
-        rows = _joined(rows, read_for_chunk(work, clusters, "members", chunk))
-        no_spans = pl.lit([], pl.List(pl.UInt32))
-        rows = (
-            _joined(rows, sentence_spans(rows, runs))
-            if runs is not None and runs.height
-            else rows.with_columns(removed_spans=no_spans)
-        )
-        rows = rows.with_columns(
-            pl.col("removed_lines").list.set_union(pl.col("more_lines").fill_null([])).list.sort(),
-            pl.col("removed_spans").fill_null([]),
+        rows = with_removals(rows, passages, work.kind, settings.enabled and settings.repeated_lines)
+        rows = rows.join(read_for_chunk(work, clusters, "members", chunk), "row", "left", maintain_order="left")
+        return rows.with_columns(
             pl.col("cluster_size").fill_null(1),
             pl.col("split_key").fill_null(pl.col("exact")),
             duplicate_of=pl.when(pl.col("method") != "survivor").then("survivor"),
-        )
-        was_trimmed = pl.col("more_lines").is_not_null() | (pl.col("removed_spans").list.len() > 0)
-        cut = rows.filter(was_trimmed)
-        too_short = cut["row"].filter(trimmed(cut).str.len_chars() < settings.min_characters_left)
-        fate = pl.coalesce(
-            pl.col("method").replace_strict(
-                {} if settings.mode == "soft" else _FATES, default=None, return_dtype=pl.String
-            ),
-            pl.when(pl.col("row").is_in(too_short.to_list())).then(pl.lit("too_short_after_dedup")),
-            pl.lit(KEPT),
-        )
-        return rows.with_columns(fate=fate).select(*deduplicated.columns)
+            fate=fate,
+        ).select(*work.stage.columns)
 
     return work.map_chunks(decide)
-
-
-def _joined(rows: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    return rows.join(more, "row", "left", maintain_order="left")

@@ -8,9 +8,10 @@ from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.gates import rate_gate
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import KEPT, Tally, add_up, count_of, count_values
+from datapipe_assets.commit.tally import Tally, add_up, count_of, count_values
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.stages.ingest import as_chunks, extract_records
 from datapipe_assets.stages.read.part import Part

@@ -5,8 +5,9 @@ from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import rate_gate
 from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.stage import Column, Thresholds, stage
-from datapipe_assets.commit.tally import KEPT, Tally, count_of, count_values
+from datapipe_assets.commit.tally import Tally, count_of, count_values
 from datapipe_assets.commit.work import Work
+from datapipe_assets.fates import KEPT
 from datapipe_assets.stages.language.detection import (
     CODE,
     check_languages,

@@ -9,8 +9,9 @@ from datapipe_assets.assets.rule_filtered import rule_filtered
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.exchange import addressed, write_by_bucket
 from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import KEPT, Tally
+from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.dedup import PERMUTATIONS, Encoder
 from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.stages.dedup.addresses import addresses_of

@@ -7,8 +7,9 @@ from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import Ratio, rate_gate
 from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import KEPT, Tally, count_of
+from datapipe_assets.commit.tally import Tally, count_of
 from datapipe_assets.commit.work import Work
+from datapipe_assets.fates import KEPT
 from datapipe_assets.stages.tokenize.encode import encode_documents
 from partitions.partition import Grain
 from resources.tokenizer_model import load_codec

@@ -7,11 +7,12 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from datapipe_assets.automation.orders import forget_errors, place_order
-from datapipe_assets.automation.takedown import plan_takedown, purge, versions_holding
+from datapipe_assets.automation.purge import purge
 from datapipe_assets.commit.takedowns import save_takedown
 from datapipe_assets.graph.planning import HomeFolder, plan_of
 from datapipe_assets.insight.explain import explain
 from datapipe_assets.insight.preview import preview
+from datapipe_assets.insight.takedown import plan_takedown, versions_holding
 from datapipe_assets.recipe.loading import load_recipe
 
 _ONCE = {"dagster/max_retries": "0"}

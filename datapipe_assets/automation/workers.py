@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import dagster as dg
 import psutil
+import sqlalchemy
 
 from datapipe_assets.automation.build import build_definitions
 from datapipe_assets.automation.phases import PHASES
@@ -49,6 +50,7 @@ def instance_of(home: Home) -> dg.DagsterInstance:
 @contextmanager
 def worker_pool(home: Home, workers: int) -> Iterator[ProcessPoolExecutor]:
     """Enter this before any use of polars or the store: their threads do not survive the fork."""
+    sqlalchemy.event.listen(sqlalchemy.Engine, "connect", _relax_syncing)
     instance_of(home)
     _definitions(home).get_repository_def()
     gc.freeze()
@@ -114,6 +116,12 @@ def _databases_held_open(home: Home) -> Iterator[None]:
         for path in [*home.dagster_folder.glob("history/*.db"), *home.dagster_folder.glob("history/runs/index.db")]:
             stack.enter_context(closing(sqlite3.connect(path))).execute("PRAGMA schema_version").fetchall()
         yield
+
+
+def _relax_syncing(connection: Any, _record: object) -> None:
+    """A power cut may then lose the last events, but not damage the database. The manifests are what counts."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def _serve_parent() -> None:

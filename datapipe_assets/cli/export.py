@@ -1,6 +1,4 @@
 import argparse
-import io
-import sys
 
 from datapipe_assets.cli.options import add_home, add_recipe, open_plan
 
@@ -11,10 +9,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from datapipe_assets.cli.printing import print_json_lines
     from datapipe_assets.insight.dataset import dataset_documents
 
     for documents in dataset_documents(open_plan(args)):
-        # Written by Python, so that a closed pipe is a BrokenPipeError.
-        lines = io.BytesIO()
-        documents.write_ndjson(lines)
-        sys.stdout.buffer.write(lines.getbuffer())
+        print_json_lines(documents)

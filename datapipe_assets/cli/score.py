@@ -1,6 +1,4 @@
 import argparse
-import sys
-from collections.abc import Iterable, Iterator
 
 from datapipe_assets.cli.options import add_recipe, given_recipe
 
@@ -17,23 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import polars as pl
 
+    from datapipe_assets.cli.printing import print_json_lines
     from datapipe_assets.insight.scoring import Scoring
     from datapipe_assets.recipe.recipe import Recipe
     from datapipe_assets.stages.read.rows import field_key, read_rows
+    from datapipe_assets.text.batches import bounded_batches
 
     scoring = Scoring(given_recipe(args) or Recipe())
     texts = (row.fields[field_key(args.text_field)] for row in read_rows(args.file, [args.text_field]))
-    for batch in _batches(texts):
-        sys.stdout.buffer.write(scoring.score(pl.Series(batch, dtype=pl.String)).write_ndjson().encode())
-
-
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch, characters = [], 0
-    for text in texts:
-        batch.append(text)
-        characters += len(text)
-        if len(batch) == _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+    for batch in bounded_batches(texts, len, _BATCH_ROWS, _BATCH_CHARACTERS):
+        print_json_lines(scoring.score(pl.Series(batch, dtype=pl.String)))

@@ -13,13 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from datapipe_assets.automation.purge import purge
     from datapipe_assets.automation.runner import local_runner
-    from datapipe_assets.automation.takedown import plan_takedown, purge, versions_holding
     from datapipe_assets.automation.workers import instance_of
     from datapipe_assets.cli.printing import plain, print_table, say
     from datapipe_assets.cli.running import finish, run_with_progress
     from datapipe_assets.commit.takedowns import save_takedown
     from datapipe_assets.graph.planning import plan_of
+    from datapipe_assets.insight.takedown import plan_takedown, versions_holding
 
     home = open_home(args)
     with local_runner(home, 1 if args.dry_run else args.workers, say) as runner:

@@ -8,7 +8,8 @@ import polars as pl
 from datapipe_assets.commit.manifest import Manifest, StoredFile
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT, Tally, count_values
+from datapipe_assets.commit.tally import Tally, count_values
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 
 _PREFIX = "chunks/"
@@ -17,7 +18,7 @@ _BASIS = "basis"
 _MEASURED = "measured_columns"
 
 
-@dataclass
+@dataclass(eq=False)
 class Chunk:
     plan: Plan
     crawl: str

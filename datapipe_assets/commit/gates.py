@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from datapipe_assets.commit.manifest import Verdict
-from datapipe_assets.commit.tally import KEPT, Tally, count_of, largest
+from datapipe_assets.commit.tally import Tally, count_of, largest
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.recipe import Gates
 
 Ratio = tuple[float, float]

@@ -7,7 +7,7 @@ import polars as pl
 from datapipe_assets.commit.chunks import Chunk, chunks_of
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT
+from datapipe_assets.fates import KEPT
 
 PENDING = "pending"
 """The fate of a document whose next stage is not committed: it has not run, has failed, or is outdated."""

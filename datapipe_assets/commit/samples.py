@@ -8,7 +8,7 @@ from datapipe_assets.commit.chunks import Chunk, chunks_of
 from datapipe_assets.commit.manifest import Manifest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT
+from datapipe_assets.fates import KEPT
 from datapipe_assets.stages.scrub import redact
 
 _FIRST_ROWS, _MOST_SAMPLES = 200, 6

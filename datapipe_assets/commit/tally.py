@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from datapipe_assets.fates import KEPT
+
 Tally = dict[str, dict[str, int | float]]
 """Named tables of counts, such as `{"fates": {"kept": 90, "too_short": 10}}`."""
-
-KEPT = "kept"
 
 
 def add_up(tallies: Iterable[Tally]) -> Tally:

@@ -13,7 +13,8 @@ from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.manifest import Manifest, Receipt, StoredFile, folder_of, load_record, save_record
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT, Tally, add_up, count_of
+from datapipe_assets.commit.tally import Tally, add_up, count_of
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from partitions.partition import Partition
 from resources.model import ModelResource

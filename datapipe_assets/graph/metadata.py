@@ -8,7 +8,8 @@ from datapipe_assets.commit.manifest import Manifest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.samples import samples_of
 from datapipe_assets.commit.stage import DOCUMENT_COLUMNS, Stage
-from datapipe_assets.commit.tally import KEPT, count_of, largest
+from datapipe_assets.commit.tally import count_of, largest
+from datapipe_assets.fates import KEPT
 from datapipe_assets.graph.histogram_image import histogram_markdown
 
 _TOP = 12

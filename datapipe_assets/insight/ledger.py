@@ -10,6 +10,7 @@ from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys, scan_stage
 from datapipe_assets.commit.plan import Plan
+from datapipe_assets.commit.stage import Stage
 from datapipe_assets.text.urls import UrlList, split_url
 
 _ORIGIN = ["id", "url", "file", "offset", "source_id", "problem", "engine", "language", "benchmark"]
@@ -28,15 +29,13 @@ def ledger(plan: Plan) -> Iterator[pl.DataFrame]:
 
 
 def find_by_id(chunks: Sequence[Chunk], ids: Sequence[str]) -> list[Place]:
-    return _places(chunks, ["id"], pl.col("id").is_in(ids))
+    return list(_find(chunks, extracted, pl.col("id").is_in(ids))) if ids else []
 
 
 def find_by_name(chunks: Sequence[Chunk], name: str) -> list[Place]:
     """By id, by the id that a row had in its source, or by URL."""
     is_named = (pl.col("id") == name.lower()) | (pl.col("source_id") == name) | (pl.col("url") == name)
-    return _places(chunks, ["id", "source_id", "url"], is_named) or find_by_url(
-        chunks, [f"https://{name.split('://')[-1]}"]
-    )
+    return list(_find(chunks, extracted, is_named)) or find_by_url(chunks, [f"https://{name.split('://')[-1]}"])
 
 
 def find_by_url(chunks: Sequence[Chunk], targets: Sequence[str]) -> list[Place]:
@@ -45,26 +44,14 @@ def find_by_url(chunks: Sequence[Chunk], targets: Sequence[str]) -> list[Place]:
     hosts = [split_url(target)[0] for target in targets]
     # A cheap test that lets through all that could match, so that few URLs are parsed in Python.
     may_match = url.str.contains_any(hosts, ascii_case_insensitive=True) | (url.str.len_bytes() > url.str.len_chars())
-    return [
-        Place(batch[chunk], row)
-        for batch in in_batches(chunks)
-        for row, found, chunk in scan_stage(batch, extracted, ["url"]).filter(may_match).collect().iter_rows()
-        if found in listed
-    ]
+    return [place for place, row in _find(chunks, extracted, may_match).items() if row["url"] in listed]
 
 
 def matches_of(chunks: Sequence[Chunk], ids: Sequence[str]) -> list[Place]:
     """The documents that are duplicates of one of these."""
-    stages = [stage for stage in chunks[0].plan.stages if "duplicate_of" in stage.columns] if chunks else []
-    return [
-        Place(batch[chunk], row)
-        for batch in in_batches(chunks)
-        for stage in stages
-        for row, _, chunk in scan_stage(batch, stage, ["duplicate_of"])
-        .filter(pl.col("duplicate_of").is_in(ids))
-        .collect()
-        .iter_rows()
-    ]
+    stages = [stage for stage in chunks[0].plan.stages if "duplicate_of" in stage.columns]
+    found = (place for stage in stages for place in _find(chunks, stage, pl.col("duplicate_of").is_in(ids)))
+    return list(dict.fromkeys(found))
 
 
 def mates_of(chunks: Sequence[Chunk], places: Sequence[Place]) -> list[Place]:
@@ -86,22 +73,20 @@ def mates_of(chunks: Sequence[Chunk], places: Sequence[Place]) -> list[Place]:
 
 def describe(places: Sequence[Place], columns: Sequence[str]) -> list[dict]:
     """The journeys of these documents, in their order, each with its `crawl`."""
-    chunks = list({id(place.chunk): place.chunk for place in places}.values())
-    numbers = {id(chunk): number for number, chunk in enumerate(chunks)}
     if not places:
         return []
-    wanted = [(numbers[id(chunk)], row, chunk.crawl) for chunk, row in places]
+    chunks = list(dict.fromkeys(place.chunk for place in places))
+    numbers = {chunk: number for number, chunk in enumerate(chunks)}
+    wanted = [(numbers[chunk], row, chunk.crawl) for chunk, row in places]
     rows = pl.LazyFrame(wanted, {"chunk": pl.UInt32, "row": pl.UInt32, "crawl": pl.String}, orient="row")
     return rows.join(journeys(chunks, columns), ["chunk", "row"], maintain_order="left").collect().to_dicts()
 
 
-def _places(chunks: Sequence[Chunk], columns: Sequence[str], is_wanted: pl.Expr) -> list[Place]:
-    return [
-        Place(batch[chunk], row)
+def _find(chunks: Sequence[Chunk], stage: Stage, is_wanted: pl.Expr) -> dict[Place, dict]:
+    """The rows of a stage that meet a condition, each with the columns that it names."""
+    columns = list(dict.fromkeys(is_wanted.meta.root_names()))
+    return {
+        Place(batch[row["chunk"]], row["row"]): row
         for batch in in_batches(chunks)
-        for chunk, row in scan_stage(batch, extracted, columns)
-        .filter(is_wanted)
-        .select("chunk", "row")
-        .collect()
-        .iter_rows()
-    ]
+        for row in scan_stage(batch, stage, columns).filter(is_wanted).collect().to_dicts()
+    }

@@ -14,7 +14,7 @@ from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.samples import with_text
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.recipe import Recipe
 
 _EXAMPLES = 3

@@ -8,7 +8,8 @@ from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.commit.manifest import Manifest, folder_of, load_record
 from datapipe_assets.commit.plan import FAILED, Plan
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT, add_up, count_of, largest
+from datapipe_assets.commit.tally import add_up, count_of, largest
+from datapipe_assets.fates import KEPT
 from partitions.partition import Partition
 
 

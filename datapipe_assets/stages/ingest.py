@@ -1,13 +1,15 @@
 """From records to tables of text, a bounded chunk at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.extraction import Extraction
 from datapipe_assets.stages.extract.clean import clean_text
 from datapipe_assets.stages.extract.pages import Page, extract_pages
-from datapipe_assets.stages.read.record import EMPTY, KEPT, Record
+from datapipe_assets.stages.read.record import EMPTY, Record
+from datapipe_assets.text.batches import bounded_batches
 from resources.extractor_model import Extractor
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 4_000, 8_000_000
@@ -21,7 +23,9 @@ Extracted = tuple[Record, str | None]
 def extract_records(
     records: Iterable[Record], settings: Extraction, model: Extractor, is_code: bool = False
 ) -> Iterator[Extracted]:
-    for batch in _batches(records, lambda record: len(record.html or record.text or ""), _BATCH_RECORDS, _BATCH_BYTES):
+    for batch in bounded_batches(
+        records, lambda record: len(record.html or record.text or ""), _BATCH_RECORDS, _BATCH_BYTES
+    ):
         pages = [Page(record.url or "", record.html) for record in batch if record.fate == KEPT and record.html]
         extractions = iter(list(extract_pages(pages, settings, model)))
         for record in batch:
@@ -36,19 +40,7 @@ def extract_records(
 
 
 def as_chunks(extracted: Iterable[Extracted]) -> Iterator[pl.DataFrame]:
-    for chunk in _batches(extracted, lambda each: len(each[0].text or ""), CHUNK_ROWS, CHUNK_CHARACTERS):
+    for chunk in bounded_batches(extracted, lambda each: len(each[0].text or ""), CHUNK_ROWS, CHUNK_CHARACTERS):
         columns = {name: [getattr(record, name) for record, _ in chunk] for name in _SCHEMA}
         engines = pl.Series("engine", [engine for _, engine in chunk], pl.String)
         yield pl.DataFrame(columns, _SCHEMA).with_columns(engines).with_row_index("row")
-
-
-def _batches(items: Iterable, size_of: Callable[..., int], most_items: int, most_size: int) -> Iterator[list]:
-    batch, size = [], 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if len(batch) >= most_items or size >= most_size:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

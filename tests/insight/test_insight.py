@@ -8,11 +8,11 @@ import pytest
 import sentencepiece
 
 from datapipe_assets.automation.garbage import find_garbage, remove
-from datapipe_assets.automation.takedown import plan_takedown
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.insight.dataset import dataset_folder
 from datapipe_assets.insight.preview import preview
+from datapipe_assets.insight.takedown import plan_takedown
 from datapipe_assets.recipe.loading import load_recipe
 from tests.samples import ENGLISH, UNFILTERED, dataset_bytes, files_under
 

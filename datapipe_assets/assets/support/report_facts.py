@@ -11,8 +11,9 @@ from datapipe_assets.commit.journeys import journeys
 from datapipe_assets.commit.manifest import Manifest
 from datapipe_assets.commit.samples import with_text
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import KEPT, Tally, add_up, count_of, largest
+from datapipe_assets.commit.tally import Tally, add_up, count_of, largest
 from datapipe_assets.commit.work import Work
+from datapipe_assets.fates import KEPT
 from datapipe_assets.loader.index import DESCRIPTION_FILE
 from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.stages.report.facts import Distribution, Facts, Rows

@@ -1,10 +1,13 @@
 """Dealing records out by a hash, so that each share can be worked on by itself."""
 
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+
+from datapipe_assets.text.batches import bounded_batches
 
 BATCH_BYTES = 48 << 20
 """About how much is sorted in memory at once."""
@@ -16,16 +19,9 @@ def deal(records: np.ndarray, shares: np.ndarray, count: int) -> tuple[np.ndarra
     return records.take(order), np.append(0, np.cumsum(np.bincount(shares.astype(np.intp), minlength=count)))
 
 
-def gathered(batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def gathered(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Small arrays joined into ones of about BATCH_BYTES."""
-    pending, size = [], 0
-    for batch in batches:
-        pending.append(batch)
-        if (size := size + batch.nbytes) >= BATCH_BYTES:
-            yield np.concatenate(pending)
-            pending, size = [], 0
-    if pending:
-        yield np.concatenate(pending)
+    return map(np.concatenate, bounded_batches(arrays, lambda array: array.nbytes, sys.maxsize, BATCH_BYTES))
 
 
 def by_bucket(batches: Iterable[np.ndarray], buckets: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

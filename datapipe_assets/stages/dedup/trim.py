@@ -1,11 +1,13 @@
 """What is left of a document once its repeated lines and recurring passages are out."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.stages.dedup.passages import RUN_SENTENCES, find_sentences
-from datapipe_assets.stages.dedup.recurring import numbered
+from datapipe_assets.stages.dedup.recurring import Level, numbered
 from datapipe_assets.text.lines import find_lines, without_lines
 from datapipe_assets.text.utf8 import as_utf8
 
@@ -14,14 +16,34 @@ _FEWEST_WORDS = {"web": 3, "synthetic": 3, "wiki": 6}
 _FEWEST_WORDS_ELSEWHERE = 30
 
 
-def repeated_lines(signatures: pl.DataFrame, kind: Kind) -> pl.DataFrame:
+def with_removals(
+    documents: pl.DataFrame, passages: Mapping[Level, pl.DataFrame], kind: Kind, remove_repeats: bool
+) -> pl.DataFrame:
+    """Extends `removed_lines`, and adds `removed_spans` and, where these take anything more, `characters_left`."""
+    lines = [table.select("row", "number") for level, table in passages.items() if level != "sentence_runs"]
+    lines.append(_repeated_lines(documents if remove_repeats else documents.clear(), kind))
+    spans = pl.DataFrame(schema={"row": pl.UInt32, "removed_spans": pl.List(pl.UInt32)})
+    if len(passages.get("sentence_runs", ())):
+        spans = _sentence_spans(documents, passages["sentence_runs"])
+    for more in (pl.concat(lines).group_by("row").agg(more_lines="number"), spans):
+        documents = documents.join(more, "row", "left", maintain_order="left")
+    documents = documents.with_columns(
+        pl.col("removed_lines").list.set_union(pl.col("more_lines").fill_null([])).list.sort(),
+        pl.col("removed_spans").fill_null([]),
+    )
+    cut = documents.filter(pl.col("more_lines").is_not_null() | (pl.col("removed_spans").list.len() > 0))
+    left = cut.select("row", characters_left=trimmed(cut).str.len_chars())
+    return documents.join(left, "row", "left", maintain_order="left")
+
+
+def _repeated_lines(signatures: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     """`row` and `number` of each line that its document has had before."""
     lines = numbered(signatures, "line_hashes")
     long_enough = lines.filter(pl.col("line_words") >= _FEWEST_WORDS.get(kind, _FEWEST_WORDS_ELSEWHERE))
     return long_enough.filter(~(pl.col("key") + pl.col("row")).is_first_distinct()).select("row", "number")
 
 
-def sentence_spans(documents: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+def _sentence_spans(documents: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     """`row` and `removed_spans` for the runs that `row` and `number` name, from `text` and `line_hashes`."""
     documents = documents.join(runs, "row", "semi", maintain_order="left")
     texts = as_utf8(documents["text"])

@@ -1,6 +1,5 @@
 """What can become of a page here, and the limits behind the refusals."""
 
-KEPT = "kept"
 NO_TEXT = "no_text"
 TOO_LARGE = "page_too_large"
 TOO_DEEP = "page_too_deep"

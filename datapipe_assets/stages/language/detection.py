@@ -1,6 +1,7 @@
 import polars as pl
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.language import Language
 from datapipe_assets.text.excerpts import excerpts
@@ -24,14 +25,14 @@ def detect_languages(texts: pl.Series, model: FastText, excerpt_bytes: int) -> p
 
 def language_fate(settings: Language, kind: Kind) -> pl.Expr:
     if not settings.enabled or kind == "code":
-        return pl.lit("kept")
+        return pl.lit(KEPT)
     threshold = pl.col("language").replace_strict(
         settings.thresholds, default=settings.thresholds.get(_ANY), return_dtype=pl.Float32
     )
     # Formulas, names and citations lower the probability, and a curated source is not doubted for them.
     is_uncertain = (pl.col("language_score") <= threshold) & (kind == "web")
     fate = pl.when(threshold.is_null()).then(pl.lit("other_language"))
-    return fate.when(is_uncertain).then(pl.lit("uncertain_language")).otherwise(pl.lit("kept"))
+    return fate.when(is_uncertain).then(pl.lit("uncertain_language")).otherwise(pl.lit(KEPT))
 
 
 def least_score(settings: Language, kind: Kind, language: str | None) -> float | None:

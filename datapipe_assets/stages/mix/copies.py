@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from datapipe_assets.fates import KEPT
 from datapipe_assets.stages.mix.draws import uniform
-from datapipe_assets.stages.mix.pool import IS_KEPT, IS_TRAINING, KEPT
+from datapipe_assets.stages.mix.pool import IS_KEPT, IS_TRAINING
 from datapipe_assets.stages.mix.shares import MixPlan
 
 _RANKS = 1 << 16

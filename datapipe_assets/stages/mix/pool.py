@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.fates import KEPT
 from datapipe_assets.loader.index import SPLITS
 from datapipe_assets.recipe.dataset import Dataset
 from datapipe_assets.stages.mix.draws import id_keys, redraw, uniform
 
-KEPT = "kept"
 IS_KEPT = pl.col("fate") == KEPT
 IS_TRAINING = IS_KEPT & (pl.col("split") == "train")
 _SPLIT_SALT = 1 << 40

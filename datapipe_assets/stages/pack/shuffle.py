@@ -1,6 +1,7 @@
 """A global shuffle beyond memory. Every copy of a document gets a random key, and a shard is one range of keys."""
 
 import io
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from datapipe_assets.loader.index import SPLITS
 from datapipe_assets.stages.mix.draws import redraw, uniform
+from datapipe_assets.text.batches import bounded_batches
 
 BATCH_BYTES = 128_000_000
 _MOST_SHARDS = 32_000
@@ -44,14 +46,7 @@ class ShardLayout:
 
 def batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Joins small frames into ones of about `BATCH_BYTES`."""
-    waiting, size = [], 0.0
-    for frame in frames:
-        waiting.append(frame)
-        if (size := size + frame.estimated_size()) >= BATCH_BYTES:
-            yield pl.concat(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield pl.concat(waiting)
+    return map(pl.concat, bounded_batches(frames, pl.DataFrame.estimated_size, sys.maxsize, BATCH_BYTES))
 
 
 def write_run(batch: pl.DataFrame, buckets: int, path: Path) -> list[tuple[int, int, int]]:

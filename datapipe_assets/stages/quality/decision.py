@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import polars as pl
 
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.quality import Quality
 from datapipe_assets.stages.quality.graders import TOP_GRADE
@@ -40,7 +41,7 @@ def decided_by(settings: Quality) -> object:
 def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
     """A null compares as neither above nor below, so an unscored document is kept."""
     if kind not in settings.kinds:
-        return pl.lit("kept")
+        return pl.lit(KEPT)
     is_low = (pl.col("quality") < settings.threshold) & (settings.top_share is None)
     return (
         pl.when(is_low & (settings.weights.spam * pl.col("spam") > 0.5))
@@ -49,7 +50,7 @@ def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
         .then(pl.lit("high_perplexity"))
         .when(is_low)
         .then(pl.lit("low_quality"))
-        .otherwise(pl.lit("kept"))
+        .otherwise(pl.lit(KEPT))
     )
 
 

@@ -2,7 +2,8 @@ from typing import NamedTuple
 
 import xxhash
 
-KEPT = "kept"
+from datapipe_assets.fates import KEPT
+
 BAD_ROW = "bad_row"
 DAMAGED_RECORD = "damaged_record"
 EMPTY = "empty"

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.rule_table import RULES
 from datapipe_assets.recipe.rules import Rules
@@ -21,7 +22,7 @@ def rule_fates(signals: pl.DataFrame, rules: Rules, kind: Kind) -> pl.Series:
     if kind == "code" and rules.enabled:
         refused = [each for each in signals["license"].drop_nulls().unique() if not _allows(rules.licenses, each)]
         failures.append(pl.when(pl.col("license").is_in(refused)).then(pl.lit("license_not_allowed")))
-    return signals.with_columns(fate=pl.coalesce(*failures, pl.lit("kept")))["fate"]
+    return signals.with_columns(fate=pl.coalesce(*failures, pl.lit(KEPT)))["fate"]
 
 
 def _allows(licenses: Iterable[str], expression: str) -> bool:

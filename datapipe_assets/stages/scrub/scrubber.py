@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import polars as pl
 
+from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.safety import Decontamination, Pii, Toxicity
 from datapipe_assets.stages.scrub.benchmarks import name_of, read_items
@@ -45,7 +46,7 @@ def safety_fate(settings: Toxicity, kind: Kind, is_outranked: pl.Expr | pl.Serie
         .then(pl.lit("toxic"))
         .when(pl.col("listed_words") > settings.max_listed_words)
         .then(pl.lit("sensitive_words"))
-        .otherwise(pl.lit("kept"))
+        .otherwise(pl.lit(KEPT))
     )
 
 
