@@ -52,7 +52,7 @@ def main() -> None:
         "Seconds",
         ["", "wall"],
         [(name, measure([*DATAPIPE, *words, *home]).wall_seconds) for name, words in questions.items()],
-    )  # type: ignore[misc]
+    )
 
 
 if __name__ == "__main__":

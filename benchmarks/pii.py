@@ -3,11 +3,12 @@
 import polars as pl
 
 from benchmarks.made_up_pii import chinese_sentences
+from datapipe_assets.recipe.safety import PiiKind
 from datapipe_assets.stages.scrub.pii.detector import Span
 from datapipe_assets.stages.scrub.pii.redaction import find_pii
 from training.data import data_folder, read_set
 
-_KINDS = {
+_KINDS: dict[str, PiiKind] = {
     "EMAIL_ADDRESS": "email",
     "PHONE_NUMBER": "phone",
     "US_SSN": "ssn",

@@ -16,7 +16,7 @@ from datapipe_assets.stages.rules.verdict import rule_fates
 
 # datatrove's bound for repeated lines, and none of the basic rules that it lacks.
 _BASIC = "min_characters max_characters min_letter_share min_distinct_line_share max_copyright_signs max_error_page"
-_AS_DATATROVE = Rules(max_repeated_line_characters=0.01, **dict.fromkeys(_BASIC.split(), False))
+_AS_DATATROVE = Rules.model_validate({"max_repeated_line_characters": 0.01, **dict.fromkeys(_BASIC.split(), False)})
 
 
 def main() -> None:

@@ -23,8 +23,8 @@ class Frozen(BaseModel, frozen=True):
     """What is settled when a home is made."""
 
     format: Literal[1] = 1
-    shards: int = Field(4, ge=1, le=999)
-    buckets: int = Field(2, ge=1, le=999)
+    shards: int = Field(ge=1, le=999)
+    buckets: int = Field(ge=1, le=999)
     store: str = "store"
 
 
@@ -93,8 +93,10 @@ def ensure_home(folder: Path, shards: int | None = None, buckets: int | None = N
     options = {"shards": shards, "buckets": buckets, "store": store and absolute(store)}
     wanted = {name: value for name, value in options.items() if value is not None}
     if not (folder / "home.json").exists():
+        # Each partition is a Dagster run, so a laptop gets no more of them than it can use.
+        shards = shards or min(max(os.cpu_count() or 1, 2), 32)
         try:
-            frozen = Frozen.model_validate(wanted)
+            frozen = Frozen.model_validate({"shards": shards, "buckets": max(shards // 2, 1), **wanted})
         except ValidationError:
             raise DatapipeError("A home has from 1 to 999 shards, and from 1 to 999 buckets.") from None
         (folder / "dagster").mkdir(parents=True, exist_ok=True)

@@ -31,7 +31,7 @@ class Cluster:
 @contextmanager
 def local_cluster(folder: Path, port: int) -> Iterator[Cluster]:
     folder.mkdir(parents=True, exist_ok=True)
-    home = ensure_home(folder / "home", store=f"s3://{BUCKET}/store")
+    home = ensure_home(folder / "home", shards=4, buckets=2, store=f"s3://{BUCKET}/store")
     shutil.copyfile(_HERE / "dagster.yaml", home.dagster_folder / "dagster.yaml")
     environment = {
         "DATAPIPE_HOME": str(home.folder),

@@ -30,10 +30,10 @@ def list_objects(location: str) -> list[tuple[str, str, int, str, float]]:
         return [describe(name, found) for name, found in named if name and "/." not in f"/{name}"]
 
 
-def fetch(location: str, start: int) -> Download:
-    with _using(location, passing=True) as store:
-        found = store.get(_split(location)[1], options={"range": {"offset": start}} if start else {})
-    return Download(found.meta["size"], found.meta["e_tag"] or "", _blocks(location, found))
+def fetch(url: str, start: int) -> Download:
+    with _using(url, passing=True) as store:
+        found = store.get(_split(url)[1], options={"range": {"offset": start}} if start else {})
+    return Download(found.meta["size"], found.meta["e_tag"] or "", _blocks(url, found))
 
 
 def cause_of(error: Exception) -> str:

@@ -12,8 +12,9 @@ import dagster as dg
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
+from datapipe_assets.automation.history import instance_of
 from datapipe_assets.automation.phases import PHASES, Phase
-from datapipe_assets.automation.workers import LOCAL_TAGS, Fault, execute, instance_of, load_models, worker_pool
+from datapipe_assets.automation.workers import LOCAL_TAGS, Fault, execute, load_models, worker_pool
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import Home

@@ -4,21 +4,18 @@ import gc
 import multiprocessing
 import os
 import signal
-import sqlite3
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import dagster as dg
 import psutil
-import sqlalchemy
 
 from datapipe_assets.automation.build import build_definitions
+from datapipe_assets.automation.history import instance_of, reuse_sqlite_connections
 from datapipe_assets.automation.phases import PHASES
 from datapipe_assets.graph.asset import DAMAGED, FINAL
 from datapipe_assets.graph.planning import plan_of
@@ -37,20 +34,9 @@ class Fault(NamedTuple):
     found_damage: bool
 
 
-@cache
-def instance_of(home: Home) -> dg.DagsterInstance:
-    if not (history := home.dagster_folder / "history").exists():
-        # Made aside, so that a crash or a full disk leaves no half of a database.
-        with tempfile.TemporaryDirectory(dir=home.dagster_folder) as aside:
-            dg.DagsterInstance.from_config(aside).dispose()
-            Path(aside, history.name).rename(history)
-    return dg.DagsterInstance.from_config(str(home.dagster_folder))
-
-
 @contextmanager
 def worker_pool(home: Home, workers: int) -> Iterator[ProcessPoolExecutor]:
     """Enter this before any use of polars or the store: their threads do not survive the fork."""
-    sqlalchemy.event.listen(sqlalchemy.Engine, "connect", _relax_syncing)
     instance_of(home)
     _definitions(home).get_repository_def()
     gc.freeze()
@@ -58,8 +44,7 @@ def worker_pool(home: Home, workers: int) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(workers, context, initializer=_serve_parent)
     pool.submit(int).result()
     try:
-        with _databases_held_open(home):
-            yield pool
+        yield pool
     except BaseException:
         # Work is checkpointed, so nothing is gained by waiting for it.
         _kill_workers()
@@ -109,24 +94,10 @@ def _definitions(home: Home) -> dg.Definitions:
     return build_definitions(home)
 
 
-@contextmanager
-def _databases_held_open(home: Home) -> Iterator[None]:
-    """Dagster connects anew for each event, and SQLite rewrites its files whenever the last connection closes."""
-    with ExitStack() as stack:
-        for path in [*home.dagster_folder.glob("history/*.db"), *home.dagster_folder.glob("history/runs/index.db")]:
-            stack.enter_context(closing(sqlite3.connect(path))).execute("PRAGMA schema_version").fetchall()
-        yield
-
-
-def _relax_syncing(connection: Any, _record: object) -> None:
-    """A power cut may then lose the last events, but not damage the database. The manifests are what counts."""
-    if isinstance(connection, sqlite3.Connection):
-        connection.execute("PRAGMA synchronous = NORMAL")
-
-
 def _serve_parent() -> None:
     """Ctrl-C is the parent's to handle, and a worker does not outlive it."""
     os.setpgid(0, 0)
+    reuse_sqlite_connections()
 
     def follow() -> None:
         parent = multiprocessing.parent_process()

@@ -25,8 +25,12 @@ def add_home(parser: argparse.ArgumentParser) -> None:
 def add_new_home(parser: argparse.ArgumentParser) -> None:
     add_home(parser)
     group = parser.add_argument_group("settled when a home is made")
-    group.add_argument("--shards", type=positive, metavar="N", help="partitions of a crawl's files (4)")
-    group.add_argument("--buckets", type=positive, metavar="N", help="partitions of pairing and packing (2)")
+    group.add_argument(
+        "--shards", type=positive, metavar="N", help="partitions of a crawl's files (one for each core, from 2 to 32)"
+    )
+    group.add_argument(
+        "--buckets", type=positive, metavar="N", help="partitions of pairing and packing (half the shards)"
+    )
     group.add_argument("--store", metavar="URL", help="a folder or s3://BUCKET/PREFIX for all outputs (HOME/store)")
 
 

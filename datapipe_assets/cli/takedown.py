@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from datapipe_assets.automation.history import instance_of
     from datapipe_assets.automation.purge import purge
-    from datapipe_assets.automation.runner import local_runner
-    from datapipe_assets.automation.workers import instance_of
+    from datapipe_assets.automation.runner import exclusive, local_runner
     from datapipe_assets.cli.printing import plain, print_table, say
     from datapipe_assets.cli.running import finish, run_with_progress
     from datapipe_assets.commit.takedowns import save_takedown
@@ -46,5 +46,7 @@ def run(args: argparse.Namespace) -> None:
         save_takedown(plan.store, takedown)
         print(f"Recorded, and kept out of future crawls: {plan.store.address(takedown.path)}", flush=True)
         outcome = run_with_progress(runner)
+    # Once the workers have let go of Dagster's database, so that its log of old pages goes too.
+    with exclusive(home, say):
         purge(plan_of(home), instance_of(home))
     finish(home, outcome)

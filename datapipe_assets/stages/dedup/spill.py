@@ -36,13 +36,13 @@ def regroup(batches: Iterable[np.ndarray], field: str, total_bytes: int, scratch
     """
     count = min(int(total_bytes) // BATCH_BYTES + 1, 0xFFFF)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        paths, dtype = [Path(folder, str(share)) for share in range(count)], None
+        paths, dtype = [Path(folder, str(share)) for share in range(count)], np.dtype([])
         for batch in gathered(batches):
             shares = ((batch[field].astype(np.uint64) >> 32) & 0xFFFF) * count >> 16
             (batch, starts), dtype = deal(batch, shares, count), batch.dtype
             for share in np.flatnonzero(np.diff(starts)):
                 with paths[share].open("ab") as file:
-                    file.write(batch[starts[share] : starts[share + 1]].view(np.uint8))
+                    file.write(batch[starts[share] : starts[share + 1]].view(np.uint8).data)
         for path in filter(Path.exists, paths):
             yield np.asarray(np.memmap(path, dtype, "c"))
             path.unlink()

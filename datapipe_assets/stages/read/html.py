@@ -76,5 +76,5 @@ def _charset(content: bytes, content_type: str) -> str:
     charset = next((label for label in declared if label != "cp1252"), None) or next(iter(declared), None)
     if charset is None:
         # The detector reads only so much, and a long ASCII head would tell it nothing.
-        charset = detect_encoding(b"\n".join(line for line in content.splitlines() if not line.isascii()))
+        charset = detect_encoding(b"\n".join(line for line in content.splitlines() if not line.isascii())) or "utf-8"
     return _SUPERSETS.get(charset, charset)

@@ -176,7 +176,7 @@ class Unpacked:
                 block = member.decompress(self._take(_READ) if hungry else b"", _BLOCK)
             else:
                 block = member.decompress(self._take(_ZSTD_FEED))
-        except (igzip_lib.IsalError, zstandard.ZstdError) as error:
+        except (igzip_lib.IsalError, zstandard.ZstdError) as error:  # type: ignore[misc]
             raise Damage(f"its compressed data is damaged ({error})") from error
         if member.eof:
             self._input = member.unused_data + self._input
