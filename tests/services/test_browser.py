@@ -86,7 +86,7 @@ def test_lineage_a_partition_a_failed_gate_and_a_backfill(pipeline, ui, page, de
     page.goto(f"{ui}/assets/quality_scored?view=events")
     playwright.expect(page.locator('img[alt="quality"]')).to_be_visible()
     page.goto(f"{ui}/assets/dataset_report?view=events")
-    playwright.expect(page.locator(f'a[href="{status_of(pipeline.plan).report}"]')).to_be_visible()
+    playwright.expect(page.locator(f'a[href="{status_of(pipeline.plan).report}"]').first).to_be_visible()
 
 
 def test_the_report_shows_crawled_markup_as_text_and_loads_nothing(pipeline, page):
