@@ -29,7 +29,7 @@ _BAD_RECORDS = rate_gate(
     bound="max_bad_records",
     rates=lambda tally: {"the share damaged": (count_of(tally, "damaged_by_file"), count_of(tally, "fates"))},
     causes="damaged_by_file",
-    advice="`datapipe extract FILE > /dev/null` lists each with its line or offset, and its cause.",
+    advice="`datapipe ledger` lists each with its line or offset, and its cause.",
 )
 _YIELD = rate_gate(
     "extraction_yield",

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from datapipe_assets.commit.chunks import Chunk, chunks_of
+from datapipe_assets.commit.manifest import Manifest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.fates import KEPT
 
 PENDING = "pending"
-"""The fate of a document whose next stage is not committed: it has not run, has failed, or is outdated."""
+"""The fate of a document whose next stage is not committed: it has not run, is outdated, or waits behind a failure."""
 _PLACE = ["chunk", "row"]
 _CHUNKS_AT_ONCE = 200
 
@@ -20,8 +21,14 @@ def all_chunks(plan: Plan) -> list[Chunk]:
     commits = {stage: plan.manifests(stage) for stage in plan.stages if stage.per_document}
     for manifest in (manifest for manifests in commits.values() for manifest in manifests):
         plan.files.require_intact(manifest)
-    chunks = chunks_of(plan, commits)
+    chunks = chunks_of(plan, {stage: [*manifests, *stopped(plan, stage)] for stage, manifests in commits.items()})
     return [chunk for chunk in chunks if plan.stage("extracted") in chunk.files]
+
+
+def stopped(plan: Plan, stage: Stage) -> list[Manifest]:
+    """The stage's results that failed a gate. No stage reads them, but people must, to see what went wrong."""
+    failures = (failure for held in plan.held.values() for failure in held if failure.stage == stage.name)
+    return [failure for failure in failures if not failure.error and plan.files.intact(failure)]
 
 
 def in_batches(chunks: Sequence[Chunk]) -> Iterator[Sequence[Chunk]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from datapipe_assets.commit.journeys import all_chunks, journeys
+from datapipe_assets.commit.journeys import all_chunks, journeys, stopped
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.samples import with_text
 from datapipe_assets.commit.tally import add_up
@@ -47,7 +47,7 @@ def sample(
 
 def _check(plan: Plan, equal: dict[str, str], bounds: Sequence[Bounds]) -> None:
     stages = [stage for stage in plan.stages if stage.per_document]
-    tally = add_up(manifest.tally for stage in stages for manifest in plan.manifests(stage))
+    tally = add_up(manifest.tally for stage in stages for manifest in [*plan.manifests(stage), *stopped(plan, stage)])
     scores = {name for stage in stages for name, column in stage.columns.items() if column.dtype.is_numeric()}
     known = {
         "fate": {*tally.get("fates", ()), "pending"},

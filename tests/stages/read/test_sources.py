@@ -49,6 +49,7 @@ def test_bad_rows_have_a_line_number_and_too_many_trip_a_gate(pipeline, tmp_path
     ]
     (problem,) = pipeline.recipe("gates.min_documents = 4").run("extracted")
     assert "50.0%" in problem and "`a.jsonl` (2)" in problem and "gates.max_bad_records" in problem
+    assert pipeline.ledger()["fate"].to_list() == ["pending", "bad_row", "bad_row", "empty"]
 
 
 def test_a_wrong_field_name_is_an_error(pipeline):
