@@ -52,7 +52,7 @@ def _connect(dialect: Any, _record: object, arguments: list[str], options: dict[
     for connection in (each for each in _idle if each.path == arguments[0]):
         _idle.remove(connection)
         return connection
-    connection = sqlite3.connect(arguments[0], **options | {"timeout": 30, "factory": _Reusable})
+    connection = _Reusable(arguments[0], timeout=30, check_same_thread=False)
     connection.path = arguments[0]
     # A power cut may then lose the last events, but not damage the database. The manifests are what counts.
     connection.execute("PRAGMA synchronous = NORMAL")

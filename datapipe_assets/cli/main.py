@@ -36,6 +36,8 @@ COMMANDS = {
 }
 # Work is spread over processes, so threads within each would only compete.
 _THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+_QUERIES = {"explain", "sample", "preview", "diff", "ledger", "export"}
+"""These run in one process, and so may use every core."""
 
 
 def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
@@ -58,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     gc.set_threshold(20_000)  # Imports alone would set off several full collections.
-    for name in _THREAD_VARIABLES:
+    for name in () if _QUERIES.intersection(arguments[:1]) else _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
     # A shell that starts us in the background leaves Ctrl-C ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
