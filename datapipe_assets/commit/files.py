@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -43,12 +44,11 @@ class Files:
     def read(self, file: StoredFile, columns: Sequence[str] | None = None) -> pl.DataFrame:
         return pl.read_parquet(self.read_bytes(file), columns=None if columns is None else list(columns))
 
-    def scan(self, file: StoredFile) -> pl.LazyFrame:
-        """For looking things up: fetches only the columns that a query needs, and so cannot check the file."""
-        address, options = self.store.address(file.path), self.store.client_options()
-        return pl.scan_parquet(
-            address, glob=False, hive_partitioning=False, storage_options=options, credential_provider=None
-        )
+    def scan(self, *files: StoredFile, **options: Any) -> pl.LazyFrame:
+        """For looking things up: fetches only the columns that a query needs, and so cannot check the files."""
+        options |= {"storage_options": self.store.client_options(), "credential_provider": None}
+        addresses = [self.store.address(file.path) for file in files]
+        return pl.scan_parquet(addresses, glob=False, hive_partitioning=False, **options)
 
     def read_bytes(self, file: StoredFile) -> bytes:
         return b"".join(self.stream(file))

@@ -13,6 +13,7 @@ from datapipe_assets.fates import KEPT
 PENDING = "pending"
 """The fate of a document whose next stage is not committed: it has not run, is outdated, or waits behind a failure."""
 _PLACE = ["chunk", "row"]
+_KEY = (pl.col("chunk").cast(pl.UInt64) * (1 << 32) + pl.col("row")).alias("place")
 _CHUNKS_AT_ONCE = 200
 
 
@@ -37,36 +38,46 @@ def in_batches(chunks: Sequence[Chunk]) -> Iterator[Sequence[Chunk]]:
 
 def scan_stage(chunks: Sequence[Chunk], stage: Stage, columns: Sequence[str]) -> pl.LazyFrame:
     """`row` and these columns of a stage's tables. `chunk` is the position in `chunks`."""
-    empty = pl.LazyFrame(schema={name: stage.columns[name].dtype for name in ["row", *columns]})
-    tables = [
-        (chunk.plan.files.scan(chunk.files[stage]) if stage in chunk.files else empty)
-        .select("row", *columns)
-        .with_columns(chunk=pl.lit(number, pl.UInt32))
-        for number, chunk in enumerate(chunks)
-    ]
-    return pl.concat(tables)
+    # The only columns that a stage does not declare are those of a recipe's own scorers.
+    types = {name: stage.columns[name].dtype if name in stage.columns else pl.Float32 for name in ["row", *columns]}
+    plan, files = chunks[0].plan, {n: chunk.files[stage] for n, chunk in enumerate(chunks) if stage in chunk.files}
+    if not files:
+        return pl.LazyFrame(schema={**types, "chunk": pl.UInt32})
+    addresses = [plan.store.address(file.path) for file in files.values()]
+    numbers = pl.LazyFrame({"stored_at": addresses, "chunk": pl.Series(list(files), dtype=pl.UInt32)})
+    options = {
+        "schema": types,
+        "extra_columns": "ignore",
+        "missing_columns": "insert",
+        "include_file_paths": "stored_at",
+    }
+    tables = plan.files.scan(*{file.path: file for file in files.values()}.values(), **options)
+    return tables.join(numbers, "stored_at", maintain_order="left").drop("stored_at")
 
 
 def journeys(chunks: Sequence[Chunk], columns: Sequence[str] = ()) -> pl.LazyFrame:
     """`chunk`, `row`, the last `stage` and `fate`, `duplicate_of`, and each column from the first stage that has it."""
-    stages = [stage for stage in chunks[0].plan.stages if stage.per_document]
-    missing, table = list(dict.fromkeys(columns)), None
-    fates, ends, matches = [], [], [pl.lit(None, pl.String)]
-    for stage in stages:
-        own = [name for name in missing if name in stage.columns]
-        missing = [name for name in missing if name not in own]
-        marks = {name: f"{stage.name}:{name}" for name in ("fate", "duplicate_of") if name in stage.columns}
-        scanned = scan_stage(chunks, stage, [*own, *marks]).rename(marks)
-        table = scanned if table is None else table.join(scanned, _PLACE, "left", maintain_order="left")
-        fate = pl.col(marks["fate"]).fill_null(PENDING)
-        fates.append(pl.when(fate != KEPT).then(fate))
-        ends.append(pl.when(fate != KEPT).then(pl.lit(stage.name)))
-        matches += [pl.col(marks["duplicate_of"])] if "duplicate_of" in marks else []
-    assert table is not None
+    stages, wanted = [stage for stage in chunks[0].plan.stages if stage.per_document], list(dict.fromkeys(columns))
+    source = {name: next(stage for stage in stages if name in stage.columns) for name in wanted}
+    own = {stage: [name for name in wanted if source[name] is stage] for stage in stages}
+    drops = [
+        scan_stage(chunks, stage, ["fate"]).filter(pl.col("fate") != KEPT).with_columns(stage=pl.lit(stage.name))
+        for stage in stages
+    ]
+    matches = [
+        scan_stage(chunks, each, ["duplicate_of"]).drop_nulls() for each in stages if "duplicate_of" in each.columns
+    ]
+    others = [scan_stage(chunks, stage, own[stage]) for stage in stages[1:] if own[stage]]
+    table = scan_stage(chunks, stages[0], own[stages[0]]).with_columns(_KEY)
+    for more in [*others, pl.concat(drops), pl.concat(matches).unique(_PLACE, keep="last")]:
+        table = table.join(more.with_columns(_KEY).drop(_PLACE), "place", "left", maintain_order="left")
+    # What no stage has dropped is kept if its chunk has been through them all.
+    next_stages = [next((stage.name for stage in stages if stage not in chunk.files), None) for chunk in chunks]
+    next_stage = pl.lit(pl.Series(next_stages, dtype=pl.String)).gather("chunk")
     return table.select(
         *_PLACE,
-        *dict.fromkeys(columns),
-        fate=pl.coalesce(*fates, pl.lit(KEPT)),
-        stage=pl.coalesce(*ends, pl.lit(stages[-1].name)),
-        duplicate_of=pl.coalesce(matches[::-1]),
+        *wanted,
+        "duplicate_of",
+        fate=pl.coalesce("fate", pl.when(next_stage.is_null()).then(pl.lit(KEPT)), pl.lit(PENDING)),
+        stage=pl.coalesce("stage", next_stage, pl.lit(stages[-1].name)),
     )

@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from datapipe_assets.commit.chunks import Chunk
-from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys
+from datapipe_assets.commit.journeys import all_chunks, in_batches, journeys, scan_stage
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.samples import with_text
 from datapipe_assets.commit.stage import Stage
@@ -70,16 +70,13 @@ def preview(now: Plan, then: Plan) -> Preview:
 
 def _count(change: Change, stage: Stage, recipe: Recipe, chunks: Sequence[Chunk], ways: pl.DataFrame) -> None:
     assert stage.thresholds
-    # By exclusion, since a recipe's own scorers add columns that the stage does not declare.
-    signal_columns = pl.exclude("text", "removed_lines", "language")
-    tables = [
-        chunk.plan.files.scan(chunk.files[stage]).select(signal_columns, chunk=pl.lit(number, pl.UInt32))
-        for number, chunk in enumerate(chunks)
-        if stage in chunk.files
-    ]
-    if not tables or (signals := pl.concat(tables, how="diagonal").collect()).is_empty():
+    scores = [scorer.column for scorer in chunks[0].plan.recipe.quality.scorers if stage.name == "quality_scored"]
+    columns = [name for name in stage.columns if name not in ("row", "text", "removed_lines", "language")]
+    signals = (
+        scan_stage(chunks, stage, [*columns, *scores]).collect().join(ways, ["chunk", "row"], maintain_order="left")
+    )
+    if signals.is_empty():
         return
-    signals = signals.join(ways, ["chunk", "row"], maintain_order="left")
     rows = signals.select(
         "chunk", "row", "id", "fate", "last_fate", new_fate=stage.thresholds.fates(signals, recipe, chunks[0].kind)
     )

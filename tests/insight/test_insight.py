@@ -167,3 +167,8 @@ def test_gc_spares_what_is_current_unfinished_or_a_dataset(pipeline, demo_crawl)
     assert pipeline.run() == [] and pipeline.worked == [] and dataset_bytes(first)
     with pytest.raises(DatapipeError, match="is the current dataset"):
         find_garbage(pipeline.plan, [dataset_folder(pipeline.plan)])
+
+
+def test_the_same_file_twice_is_listed_twice(pipeline):
+    pipeline.recipe(UNFILTERED).add_rows("rows", [{"text": ENGLISH[0]}] * 4, files=4).run()
+    assert sorted(pipeline.ledger()["fate"]) == ["exact_duplicate"] * 3 + ["kept"]

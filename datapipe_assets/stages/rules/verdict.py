@@ -14,15 +14,20 @@ def rule_fates(signals: pl.DataFrame, rules: Rules, kind: Kind) -> pl.Series:
     present = languages.unique().to_list()
     failures = []
     for rule in RULES:
-        bounds = {language: rules.bound(rule, kind, language) for language in present}
-        if any(bound is not None for bound in bounds.values()):
-            signal, bound = pl.col(rule.name), pl.lit(languages.replace_strict(bounds, return_dtype=pl.Float64))
-            fails = signal < bound if rule.key.startswith("min_") else signal > bound
-            failures.append(pl.when(fails).then(pl.lit(rule.reason)))
+        by_bound: dict[float | None, list[str]] = {}
+        for language in present:
+            by_bound.setdefault(rules.bound(rule, kind, language), []).append(language)
+        for bound, own in by_bound.items():
+            if bound is not None:
+                fails = pl.col(rule.name) < bound if rule.key.startswith("min_") else pl.col(rule.name) > bound
+                fails &= languages.is_in(own) if len(by_bound) > 1 else True
+                failures.append((fails, rule.reason))
     if kind == "code" and rules.enabled:
         refused = [each for each in signals["license"].drop_nulls().unique() if not _allows(rules.licenses, each)]
-        failures.append(pl.when(pl.col("license").is_in(refused)).then(pl.lit("license_not_allowed")))
-    return signals.with_columns(fate=pl.coalesce(*failures, pl.lit(KEPT)))["fate"]
+        failures.append((pl.col("license").is_in(refused), "license_not_allowed"))
+    numbers = (pl.when(fails).then(pl.lit(number, pl.UInt16)) for number, (fails, _) in enumerate(failures))
+    first = signals.with_columns(first=pl.coalesce(*numbers, pl.lit(len(failures), pl.UInt16)))["first"]
+    return pl.Series("fate", [*(reason for _, reason in failures), KEPT]).gather(first)
 
 
 def _allows(licenses: Iterable[str], expression: str) -> bool:
