@@ -72,7 +72,8 @@ def time_sensors(home: Home, instance: dg.DagsterInstance) -> dict[str, float]:
             definitions=definitions,
             resources=resources_of(home),
         )
-        return seconds(lambda: cursors.update({sensor.name: sensor.evaluate_tick(context).cursor}))
+        with context:
+            return seconds(lambda: cursors.update({sensor.name: sensor.evaluate_tick(context).cursor}))
 
     times = {"advance, idle": tick(advance)}
     place_order(plan_of(home).store)

@@ -85,7 +85,8 @@ def open_input(location: str) -> IO[bytes]:
 
 
 def _on_disk(name: str, path: str) -> InputFile:
-    status = os.stat(path.encode())  # noqa: PTH116 - pathlib would triple the time for 100,000 files
+    path.encode()  # A name that is not UTF-8 could not be stored.
+    status = os.stat(path)  # noqa: PTH116 - pathlib would triple the time for 100,000 files
     stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
     return InputFile(name, path, status.st_size, stamp, status.st_mtime)
 

@@ -125,7 +125,8 @@ class Plan:
 
     def is_committed(self, stage: Stage, partition: Partition) -> bool:
         """Quick over many partitions: it lists each crawl's manifests once and reads none."""
-        return self.path(stage, partition) in self._listing(partition.crawl)
+        listing = self._listing(partition.crawl)
+        return bool(listing) and self.path(stage, partition) in listing
 
     def has_failed(self, stage: Stage, partition: Partition) -> bool:
         is_listed = self.path(stage, partition, failed=True) in self._listing(partition.crawl)

@@ -35,13 +35,14 @@ class Daemon:
         self.definitions = build_definitions(self.home)
 
     def tick(self, sensor):
-        context = dg.build_sensor_context(
+        # Closed at once: left to the garbage collector, a context can crash Python 3.11 (cpython#148891).
+        with dg.build_sensor_context(
             instance_ref=self.instance.get_ref(),
             cursor=self.cursors.get(sensor.name),
             definitions=self.definitions,
             resources=resources_of(self.home),
-        )
-        result = sensor.evaluate_tick(context)
+        ) as context:
+            result = sensor.evaluate_tick(context)
         self.cursors[sensor.name] = result.cursor
         for request in result.dynamic_partitions_requests:
             self.instance.add_dynamic_partitions(request.partitions_def_name, request.partition_keys)
@@ -62,7 +63,8 @@ class Daemon:
                 self.instance.get_run_by_id(result.run_id),
                 resources=resources_of(self.home),
             )
-            report_failure(context.for_run_failure())
+            with context.for_run_failure() as failure:
+                report_failure(failure)
         return result
 
     def settle(self):
@@ -92,7 +94,7 @@ def land(pipeline, crawl, name="pages"):
 
 
 def test_a_dump_flows_to_the_dataset_and_a_late_file_redoes_one_shard(pipeline, daemon, demo_crawl, undisturbed):
-    folder = land(pipeline, demo_crawl)
+    folder = land(pipeline.recipe("automation.settle_seconds = 3600"), demo_crawl)
     late = write_warc(folder / "late.warc.gz", [article_page(ARTICLES[0], "late.example")])
     (folder / "more.warc.gz.part").write_text("half")
     assert daemon.settle().count("make_signatures") == 2

@@ -128,7 +128,7 @@ def test_semantic_dedup_finds_paraphrases_that_minhash_misses(pipeline):
     pytest.importorskip("transformers")
     texts = [
         "The city council voted on Tuesday to close the old bridge for repairs, which will take six months.",
-        "On Tuesday the city's council decided that the old bridge will be shut for six months of repair work.",
+        "On Tuesday the council of the city voted for closing the old bridge, whose repairs will last six months.",
         "The city council voted on Tuesday to build a new swimming pool beside the school.",
         "市议会周二投票决定关闭老桥进行维修，工程将持续六个月。",
         "周二，市议会表决通过：老桥封闭检修，工期为半年。",

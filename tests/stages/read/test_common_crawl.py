@@ -88,8 +88,12 @@ def test_an_address_with_credentials_is_refused_without_them(pipeline):
 
 def test_the_snapshot_sensor_is_off_until_configured(endpoint, pipeline):
     def tick():
-        with dg.DagsterInstance.ephemeral() as instance:
-            new_snapshots.evaluate_tick(dg.build_sensor_context(instance, resources=resources_of(pipeline.home)))
+        resources = resources_of(pipeline.home)
+        with (
+            dg.DagsterInstance.ephemeral() as instance,
+            dg.build_sensor_context(instance, resources=resources) as context,
+        ):
+            new_snapshots.evaluate_tick(context)
         return pipeline.plan.crawls
 
     settings = (
