@@ -71,7 +71,7 @@ def _deal(work: Work, layout: ShardLayout, chunks: list[tuple[int, Chunk]]) -> T
                 yield from layout.place(rows.with_columns(group_number=pl.col("group").replace_strict(groups)))
 
     blocks, sequences, first = [], 0, chunks[0][0]
-    for number, batch in enumerate(batches(copies())):
+    for number, batch in enumerate(batches(copies(), work.layout.buckets)):
         name, path = f"runs/{first}-{number}", work.scratch / "run"
         blocks += [(name, *block) for block in write_run(batch, work.layout.buckets, path)]
         work.write(name, path)

@@ -74,12 +74,14 @@ class Chunk:
 
     def with_basis(self, table: pl.DataFrame) -> pl.DataFrame:
         """Adds what a later run needs in order to take its signals from this table."""
-        if self._measured is None:
+        # Let go of here, or a shard's list of chunks would hold all their text and tokens.
+        measured, self._measured = self._measured, None
+        if measured is None:
             return table
-        signals = self._measured.drop(_BASIS)
+        signals = measured.drop(_BASIS)
         if not table.select(signals.columns).equals(signals):
             raise ValueError("A stage must store the rows and columns of `Chunk.measure` unchanged.")
-        return table.with_columns(self._measured[_BASIS], pl.lit(" ".join(signals.columns[2:])).alias(_MEASURED))
+        return table.with_columns(measured[_BASIS], pl.lit(" ".join(signals.columns[2:])).alias(_MEASURED))
 
     def count_by_language(self, table: pl.DataFrame) -> Tally:
         tagged = next((stage for stage in self.files if "language" in stage.columns), None)

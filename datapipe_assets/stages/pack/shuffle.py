@@ -12,7 +12,7 @@ from datapipe_assets.loader.index import SPLITS
 from datapipe_assets.stages.mix.draws import redraw, uniform
 from datapipe_assets.text.batches import bounded_batches
 
-BATCH_BYTES = 128_000_000
+BATCH_BYTES, _BLOCK_BYTES = 16_000_000, 500_000
 _MOST_SHARDS = 32_000
 """Megatron blends fewer than 32,767 prefixes."""
 
@@ -44,9 +44,10 @@ class ShardLayout:
             copy += 1
 
 
-def batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Joins small frames into ones of about `BATCH_BYTES`."""
-    return map(pl.concat, bounded_batches(frames, pl.DataFrame.estimated_size, sys.maxsize, BATCH_BYTES))
+def batches(frames: Iterable[pl.DataFrame], buckets: int = 1) -> Iterator[pl.DataFrame]:
+    """Joins small frames into ones of about `BATCH_BYTES`, or more if a bucket's block would be too small to fetch."""
+    size = max(BATCH_BYTES, (buckets - 1) * _BLOCK_BYTES)
+    return map(pl.concat, bounded_batches(frames, pl.DataFrame.estimated_size, sys.maxsize, size))
 
 
 def write_run(batch: pl.DataFrame, buckets: int, path: Path) -> list[tuple[int, int, int]]:
