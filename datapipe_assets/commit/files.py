@@ -5,13 +5,15 @@ import io
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from datapipe_assets.commit.manifest import Receipt, StoredFile
 from datapipe_assets.errors import DatapipeError
 from resources.object_store import ObjectStore, Stamp
+
+Block = TypeVar("Block", bytes, memoryview)
 
 
 class DamagedFile(DatapipeError):
@@ -51,7 +53,9 @@ class Files:
         return pl.scan_parquet(addresses, glob=False, hive_partitioning=False, **options)
 
     def read_bytes(self, file: StoredFile) -> bytes:
-        return b"".join(self.stream(file))
+        # In one piece, which a local store delivers ten times faster than a stream.
+        (content,) = self._checked(file, map(self.store.get, [file.path]))
+        return content
 
     def read_range(self, file: StoredFile, start: int, end: int) -> bytes:
         """The whole file is checked only if it was written to since it was stored."""
@@ -67,21 +71,8 @@ class Files:
 
     def download(self, file: StoredFile, target: Path) -> Path:
         with target.open("wb") as copy:
-            copy.writelines(self.stream(file))
+            copy.writelines(self._checked(file, self.store.stream(file.path)))
         return target
-
-    def stream(self, file: StoredFile) -> Iterator[memoryview]:
-        checksum = hashlib.sha256()
-        try:
-            for block in self.store.stream(file.path):
-                checksum.update(block)
-                yield block
-        except FileNotFoundError:
-            raise self._damaged(file) from None
-        if checksum.hexdigest() != file.sha256:
-            # Once it is gone, every later look at its manifest sees that it must be rebuilt.
-            self.store.delete(file.path)
-            raise self._damaged(file)
 
     def intact(self, record: Receipt) -> bool:
         return all(self._matches(file, self._stamp(file.path)) for file in record.files.values())
@@ -93,11 +84,24 @@ class Files:
 
     def has_checksum(self, file: StoredFile) -> bool:
         try:
-            for _ in self.stream(file):
+            for _ in self._checked(file, self.store.stream(file.path)):
                 pass
         except DamagedFile:
             return False
         return True
+
+    def _checked(self, file: StoredFile, blocks: Iterator[Block]) -> Iterator[Block]:
+        checksum = hashlib.sha256()
+        try:
+            for block in blocks:
+                checksum.update(block)
+                yield block
+        except FileNotFoundError:
+            raise self._damaged(file) from None
+        if checksum.hexdigest() != file.sha256:
+            # Once it is gone, every later look at its manifest sees that it must be rebuilt.
+            self.store.delete(file.path)
+            raise self._damaged(file)
 
     def _stamp(self, path: str) -> Stamp | None:
         folder = path.rpartition("/")[0]

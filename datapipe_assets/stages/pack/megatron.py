@@ -11,6 +11,7 @@ import polars as pl
 from datapipe_assets.loader.index import DOCUMENT, HEADER, MAGIC, SPLITS, TOKEN_TYPES, open_shard
 
 SUFFIXES = (".bin", ".idx", ".docs.npy")
+_TOKENS_AT_ONCE = 1 << 20
 
 
 def shard_prefix(split: str, number: int, version: str) -> str:
@@ -43,8 +44,13 @@ def count_faults(prefix: Path, end_token_id: int, vocab_size: int) -> int:
         return 1
     ends = np.cumsum(shard.lengths, dtype=np.int64)
     misplaced = np.count_nonzero(shard.byte_starts != (ends - shard.lengths) * shard.tokens.itemsize)
-    misended = len(np.setxor1d(np.flatnonzero(shard.tokens == end_token_id), ends - 1, assume_unique=True))
-    return int(misplaced) + misended + int(shard.tokens.min() < 0 or shard.tokens.max() >= vocab_size)
+    found, has_unknown, dtype = [], False, shard.tokens.dtype
+    # Not through the memory map, which would bring the whole file into this process.
+    for start in range(0, len(shard.tokens), _TOKENS_AT_ONCE):
+        tokens = np.fromfile(f"{prefix}.bin", dtype, _TOKENS_AT_ONCE, offset=start * dtype.itemsize)
+        found.append(start + np.flatnonzero(tokens == end_token_id))
+        has_unknown |= bool(tokens.min() < 0 or tokens.max() >= vocab_size)
+    return int(misplaced) + len(np.setxor1d(np.concatenate(found), ends - 1, assume_unique=True)) + has_unknown
 
 
 def blend_files(shards: Sequence[Mapping[str, Any]], folder: str) -> dict[str, bytes]:

@@ -47,7 +47,7 @@ def test_an_index_past_4_gib(tmp_path):
 
 @pytest.mark.parametrize(("sequence", "faults"), [([5, END], 0), ([5, 5], 1), ([5, END, 5, END], 1), ([100, END], 1)])
 def test_reading_back_finds_misplaced_and_unknown_tokens(tmp_path, sequence, faults):
-    write_shard(documents([[4, END], sequence], "<u2"), np.dtype("<u2"), tmp_path / "shard")
+    write_shard(documents([[4] * 1_500_000 + [END], sequence], "<u2"), np.dtype("<u2"), tmp_path / "shard")
     assert count_faults(tmp_path / "shard", END, vocab_size=100) == faults
 
 
