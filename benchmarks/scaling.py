@@ -1,4 +1,4 @@
-"""Ten times the input, two workers, and one huge file: python -m benchmarks.scaling CRAWL
+"""Ten and forty times the input, two workers, and one huge file: python -m benchmarks.scaling CRAWL
 
 The large inputs are copies of the crawl in which common words are exchanged, so that they are not duplicates.
 """
@@ -7,6 +7,7 @@ import argparse
 import re
 import tempfile
 from collections.abc import Iterator
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
@@ -16,6 +17,7 @@ from benchmarks.pipeline import run_datapipe
 from datapipe_assets.cli.printing import print_table
 from datapipe_assets.demo.crawl import Page, write_warc
 
+_COPIES = 40
 _EXCHANGED = [
     [f" {word} ".encode() for word in group.split()]
     for group in ("the a this our its their", "of in for on at from with to", "and or but while", "is was seems")
@@ -36,6 +38,10 @@ def varied(file: Path, copy: int) -> Iterator[Page]:
                 yield Page(url, body, "text/html")
 
 
+def write_copy(file: Path, copy: int, target: Path) -> Path:
+    return target if target.exists() else write_warc(target, varied(file, copy))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crawl", type=Path)
@@ -43,22 +49,17 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        large, huge = (args.copies or folder) / "large", (args.copies or folder) / "huge.warc.gz"
+        large, huge = (args.copies or folder) / "large", folder / "huge.warc.gz"
         files = sorted(args.crawl.rglob("*.warc.gz"))
-        if not huge.exists():
-            copies = [
-                write_warc(large / f"{copy}-{n:03}.warc.gz", varied(file, copy))
-                for copy in range(10)
-                for n, file in enumerate(files)
-            ]
-            with huge.open("wb") as joined:
-                joined.writelines(copy.read_bytes() for copy in copies if joined.tell() < 10**9)
+        wanted = [
+            (file, copy, large / f"{copy:02}-{n:03}.warc.gz") for copy in range(_COPIES) for n, file in enumerate(files)
+        ]
+        with get_context("spawn").Pool() as pool, huge.open("wb") as joined:
+            joined.writelines(copy.read_bytes() for copy in pool.starmap(write_copy, wanted) if joined.tell() < 10**9)
         runs = {
-            "a tenth, 1 worker": (large, "--workers", 1, "--max-files", len(files)),
-            "all, 1 worker": (large, "--workers", 1),
-            "all, 2 workers": (large, "--workers", 2),
-            f"one file of {huge.stat().st_size / 1e9:.1f} GB": (huge, "--workers", 1),
-        }
+            f"{copies} x, --workers {workers}": (large, "--workers", workers, "--max-files", copies * len(files))
+            for copies, workers in [(1, 1), (10, 1), (10, 2), (_COPIES, 1), (_COPIES, 2)]
+        } | {f"one file of {huge.stat().st_size / 1e9:.1f} GB": (huge, "--workers", 1)}
         rows = []
         for number, (label, (crawl, *options)) in enumerate(runs.items()):
             cost, status = run_datapipe(crawl, folder / str(number), *options)  # type: ignore[arg-type]

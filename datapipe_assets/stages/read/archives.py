@@ -20,6 +20,7 @@ from resources.input_files import open_input, shown
 _MAX_HEADER_BYTES = 1 << 20
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
 _NEXT_RECORD = b"WARC/1."
+_ADVICE = "Replace the file, or add it to `input.exclude` in the recipe."
 logging.getLogger("warcio").setLevel(logging.ERROR)
 
 
@@ -40,11 +41,13 @@ def read_wacz(part: Part, respect_opt_out: bool) -> Iterator[Record]:
 
 
 def _records(stored: IO[bytes], file: str, label: str, respect_opt_out: bool) -> Iterator[Record]:
-    stream, offset, format = Unpacked(stored), 0, None
+    stream, offset, format, problem = Unpacked(stored), 0, None, None
     while True:
         start = None
         try:
             if (start := stream.start_record()) is None:
+                if format is None and problem is None:
+                    raise DatapipeError(f"{label} holds no record, as a failed download does. {_ADVICE}")
                 return
             offset = start[0]
             entry, block = _read_entry(stream, format)
@@ -52,8 +55,7 @@ def _records(stored: IO[bytes], file: str, label: str, respect_opt_out: bool) ->
             where = f"the record at offset {offset if start else stream.member_offset}"
             verdict = "is cut off" if isinstance(fault, CutOff) else "is refused"
             if isinstance(fault, Bomb) or not _resume(stream, start, format, if_more_follows=True):
-                advice = "Replace the file, or add it to `input.exclude` in the recipe."
-                raise DatapipeError(f"{label} {verdict} in {where}: {fault}. {advice}") from None
+                raise DatapipeError(f"{label} {verdict} in {where}: {fault}. {_ADVICE}") from None
             problem = "its length runs past the end of the file"
         except Damage as damage:
             offset, problem = offset if start else stream.member_offset, str(damage)

@@ -140,6 +140,13 @@ def test_a_cut_off_file_fails_by_name_and_offset(ending, whole, share):
         read(before + members[-1][: 5 + int(share * (len(members[-1]) - 10))], f"cut.{ending}")
 
 
+@pytest.mark.parametrize("ending", PACKINGS)
+def test_a_file_without_records_fails_by_name(ending):
+    for content in (b"", PACKINGS[ending](b"\r\n")):
+        with pytest.raises(DatapipeError, match=rf"lost\.{ending} holds no record"):
+            read(content, f"lost.{ending}")
+
+
 @given(st.sampled_from(["warc.gz", "warc.zst"]), st.integers(0, 3), st.floats(0, 1))
 def test_a_damaged_member_is_counted_and_reading_goes_on(ending, victim, share):
     members = [bytearray(PACKINGS[ending](record(number))) for number in range(5)]
