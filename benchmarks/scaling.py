@@ -62,7 +62,7 @@ def main() -> None:
         } | {f"one file of {huge.stat().st_size / 1e9:.1f} GB": (huge, "--workers", 1)}
         rows = []
         for number, (label, (crawl, *options)) in enumerate(runs.items()):
-            cost, status = run_datapipe(crawl, folder / str(number), *options)  # type: ignore[arg-type]
+            cost, status = run_datapipe(crawl, folder / str(number), *options)
             rows.append(
                 (
                     label,

@@ -13,7 +13,7 @@ from datapipe_assets.commit.work import Work
 from datapipe_assets.stages.mix.realised import count_sequences
 from datapipe_assets.stages.pack.exports import write_export
 from datapipe_assets.stages.pack.megatron import SUFFIXES, count_faults, shard_prefix, write_shard
-from datapipe_assets.stages.pack.shuffle import ShardLayout, gather_shards
+from datapipe_assets.stages.pack.shuffle import GatheredShard, ShardLayout, gather_shards
 from partitions.partition import Grain
 
 INDEX_AGREES = invariant(
@@ -43,8 +43,8 @@ def packed_shards(work: Work) -> Tally:
     """This bucket's share of the .bin and .idx files, each with a map from its sequences to their documents."""
     layout = ShardLayout(work.output(shuffled).notes["shards"])
     return add_up(
-        work.checkpoint((work.key, shard), partial(_pack, work, *layout.name(shard), documents)).tally
-        for shard, documents in gather_shards(_blocks(work), work.scratch)
+        work.checkpoint((work.key, number), partial(_pack, work, *layout.name(number), shard)).tally
+        for number, shard in gather_shards(_blocks(work), work.scratch)
     )
 
 
@@ -59,15 +59,15 @@ def _blocks(work: Work) -> Iterator[bytes]:
             yield work.read_range(files[run], start, end)
 
 
-def _pack(work: Work, split: str, number: int, documents: pl.DataFrame) -> Tally:
+def _pack(work: Work, split: str, number: int, shard: GatheredShard) -> Tally:
     model, prefix = work.output(tokenizer).notes, shard_prefix(split, number, work.output(shuffled).notes["version"])
-    dtype, local = np.dtype(model["dtype"]), work.scratch / prefix
-    write_shard(documents.with_columns(group="group_number"), dtype, local)
+    documents, dtype, local = shard.documents(), np.dtype(model["dtype"]), work.scratch / prefix
+    write_shard(documents.with_columns(group="group_number"), shard.tokens(documents), dtype, local)
     faults = count_faults(local, model["end_token_id"], model["vocab_size"])
     paths = {prefix + suffix: work.scratch / (prefix + suffix) for suffix in SUFFIXES}
     for form in set(work.recipe.dataset.exports):
         paths[f"{form}/{prefix}.{form}"] = path = work.scratch / f"{prefix}.{form}"
-        write_export(documents, form, dtype, path)
+        write_export(documents, shard.tokens(documents), form, dtype, path)
     for name, path in sorted(paths.items()):
         work.write(name, path, dataset_path(work))
         path.unlink()

@@ -25,7 +25,7 @@ class Dataset(Section):
     """Seeds the shuffle, and the choice of documents where a group is used in part. The splits do not depend on it."""
 
     shard_tokens: int = Field(100_000_000, ge=1000)
-    """About how many tokens each `.bin` holds. Packing keeps one shard in memory."""
+    """About how many tokens each `.bin` holds. With `exports`, packing keeps one shard's text in memory."""
 
     exports: tuple[Export, ...] = ()
     """Formats to write beside Megatron's, with the same documents in the same order."""

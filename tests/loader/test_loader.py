@@ -27,7 +27,7 @@ def folder(tmp_path):
             for number, tokens in list(enumerate(DOCUMENTS))[start:end]
         ]
         table = pl.DataFrame(rows).with_columns(chunk=int(start > 0), row=0, copy=0, group=0)
-        write_shard(table, np.dtype("<u2"), tmp_path / f"train-{start}")
+        write_shard(table, table["tokens"], np.dtype("<u2"), tmp_path / f"train-{start}")
         tokens = table["token_count"].sum()
         shards.append({"prefix": f"train-{start}", "split": "train", "documents": end - start, "tokens": tokens})
     np.save(tmp_path / "chunks.npy", np.rec.fromarrays([["wiki", "books"], ["a", "b"]], names="crawl,chunk"))

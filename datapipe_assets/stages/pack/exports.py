@@ -1,5 +1,6 @@
 """Writes a shard in formats other than Megatron's."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from datapipe_assets.stages.pack.tfrecord import write_tfrecord
 FIELDS = ("id", "url", "source", "language", "text")
 
 
-def write_export(documents: pl.DataFrame, form: Export, dtype: np.dtype, path: Path) -> None:
+def write_export(documents: pl.DataFrame, tokens: Iterable[bytes], form: Export, dtype: np.dtype, path: Path) -> None:
     # A reader that infers types from its first rows fails on a column that starts with nulls.
     fields = documents.select(FIELDS).fill_null("")
     match form:
@@ -22,4 +23,4 @@ def write_export(documents: pl.DataFrame, form: Export, dtype: np.dtype, path: P
         case "jsonl.gz":
             fields.write_ndjson(path, compression="gzip")
         case "tfrecord":
-            write_tfrecord(fields, (np.frombuffer(tokens, dtype) for tokens in documents["tokens"]), path)
+            write_tfrecord(fields, (np.frombuffer(each, dtype) for each in tokens), path)

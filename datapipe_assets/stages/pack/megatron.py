@@ -1,7 +1,7 @@
 """Writes shards in Megatron's format, and the files that tell Megatron how to blend them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,9 @@ def shard_prefix(split: str, number: int, version: str) -> str:
     return f"{split}-{number:05d}-{version}"
 
 
-def write_shard(documents: pl.DataFrame, dtype: np.dtype, prefix: Path) -> None:
+def write_shard(documents: pl.DataFrame, tokens: Iterable[bytes], dtype: np.dtype, prefix: Path) -> None:
     with Path(f"{prefix}.bin").open("wb") as file:
-        file.writelines(documents["tokens"])
+        file.writelines(tokens)
     Path(f"{prefix}.idx").write_bytes(index_bytes(documents["token_count"].to_numpy(), dtype))
     rows = np.empty(documents.height, DOCUMENT)
     for field in DOCUMENT.names or ():

@@ -1,6 +1,8 @@
 """A global shuffle beyond memory. Every copy of a document gets a random key, and a shard is one range of keys."""
 
 import io
+import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -62,17 +64,44 @@ def write_run(batch: pl.DataFrame, buckets: int, path: Path) -> list[tuple[int, 
     return blocks
 
 
-def gather_shards(blocks: Iterable[bytes], folder: Path) -> Iterator[tuple[int, pl.DataFrame]]:
-    """Sorts one bucket's blocks into shards on disk, then gives each shard's number and its documents in order."""
-    pieces: dict[int, list[Path]] = {}
-    for number, batch in enumerate(batches(map(pl.read_parquet, blocks))):
-        for (shard,), piece in batch.partition_by("shard", as_dict=True).items():
-            pieces.setdefault(shard, []).append(folder / f"{shard}-{number}.parquet")
-            pieces[shard][-1].write_bytes(_serialise(piece))
-    for shard, paths in sorted(pieces.items()):
-        yield shard, pl.concat(pl.read_parquet(path.read_bytes()) for path in paths).sort("key", "chunk", "row")
-        for path in paths:
-            path.unlink()
+class GatheredShard:
+    """A shard's documents on disk. Their tokens lie apart, in order of arrival, and never come into memory together."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self._folder, self._pieces = folder, 0
+
+    def add(self, piece: pl.DataFrame) -> None:
+        with (self._folder / "tokens").open("ab") as spill:
+            sizes = piece["tokens"].bin.size().cast(pl.Int64)
+            starts = spill.tell() + sizes.cum_sum() - sizes
+            spill.writelines(piece["tokens"])
+        piece = piece.drop("tokens").with_columns(spill_start=starts, spill_size=sizes)
+        (self._folder / str(self._pieces)).write_bytes(_serialise(piece))
+        self._pieces += 1
+
+    def documents(self) -> pl.DataFrame:
+        """In their shuffled order, without `tokens`."""
+        pieces = ((self._folder / str(number)).read_bytes() for number in range(self._pieces))
+        return pl.concat(map(pl.read_parquet, pieces)).sort("key", "chunk", "row")
+
+    def tokens(self, documents: pl.DataFrame) -> Iterator[bytes]:
+        with (self._folder / "tokens").open("rb") as spill:
+            for size, start in documents.select("spill_size", "spill_start").iter_rows():
+                yield os.pread(spill.fileno(), size, start)
+
+
+def gather_shards(blocks: Iterable[bytes], folder: Path) -> Iterator[tuple[int, GatheredShard]]:
+    """Sorts one bucket's blocks into shards on disk. Each is removed when the next is asked for."""
+    shards: dict[int, GatheredShard] = {}
+    for batch in batches(map(pl.read_parquet, blocks)):
+        for (number,), piece in batch.partition_by("shard", as_dict=True).items():
+            if number not in shards:
+                shards[number] = GatheredShard(folder / str(number))
+            shards[number].add(piece)
+    for number in sorted(shards):
+        yield number, shards[number]
+        shutil.rmtree(folder / str(number))
 
 
 def _serialise(frame: pl.DataFrame) -> bytes:

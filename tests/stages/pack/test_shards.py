@@ -11,19 +11,18 @@ from datapipe_assets.stages.pack.megatron import count_faults, index_bytes, writ
 END = 2
 
 
-def documents(sequences, dtype):
+def write(sequences, dtype, prefix):
     tokens = [np.array(sequence, dtype).tobytes() for sequence in sequences]
     counts = [len(sequence) for sequence in sequences]
-    return pl.DataFrame(
-        {"tokens": tokens, "token_count": counts, "id": "a", "chunk": 0, "row": 0, "copy": 0, "group": 0}
-    )
+    documents = pl.DataFrame({"token_count": counts, "id": "a", "chunk": 0, "row": 0, "copy": 0, "group": 0})
+    write_shard(documents, tokens, np.dtype(dtype), prefix)
 
 
 @pytest.mark.parametrize(("dtype", "largest"), [("<u2", 65_498), ("<i4", 127_999)])
 def test_the_files_are_those_that_megatron_writes(tmp_path, dtype, largest):
     megatron = pytest.importorskip("megatron.core.datasets.indexed_dataset")
     sequences = [[5, largest, END], [7, END], [9] * 500 + [END]]
-    write_shard(documents(sequences, dtype), np.dtype(dtype), tmp_path / "ours")
+    write(sequences, dtype, tmp_path / "ours")
     builder = megatron.IndexedDatasetBuilder(str(tmp_path / "theirs.bin"), np.dtype(dtype).type)
     for sequence in sequences:
         builder.add_document(sequence, [len(sequence)])
@@ -47,13 +46,13 @@ def test_an_index_past_4_gib(tmp_path):
 
 @pytest.mark.parametrize(("sequence", "faults"), [([5, END], 0), ([5, 5], 1), ([5, END, 5, END], 1), ([100, END], 1)])
 def test_reading_back_finds_misplaced_and_unknown_tokens(tmp_path, sequence, faults):
-    write_shard(documents([[4] * 1_500_000 + [END], sequence], "<u2"), np.dtype("<u2"), tmp_path / "shard")
+    write([[4] * 1_500_000 + [END], sequence], "<u2", tmp_path / "shard")
     assert count_faults(tmp_path / "shard", END, vocab_size=100) == faults
 
 
 @pytest.mark.parametrize("suffix", ["bin", "idx"])
 def test_reading_back_finds_a_cut_file(tmp_path, suffix):
-    write_shard(documents([[4, END]], "<u2"), np.dtype("<u2"), tmp_path / "shard")
+    write([[4, END]], "<u2", tmp_path / "shard")
     os.truncate(tmp_path / f"shard.{suffix}", 2)
     assert count_faults(tmp_path / "shard", END, vocab_size=100) == 1
 
@@ -61,13 +60,17 @@ def test_reading_back_finds_a_cut_file(tmp_path, suffix):
 def shuffled_rows(folder, buckets):
     draws = np.random.default_rng(0).integers(0, 2**64, 3000, np.uint64)
     table = pl.DataFrame({"draw": draws, "split": "train", "copies": 2, "chunk": 0}).with_row_index("row")
+    table = table.with_columns(tokens=pl.col("row").cast(pl.String).cast(pl.Binary))
     layout = shuffle.ShardLayout({"train": 5, "valid": 0, "test": 0})
     blocks = {bucket: [] for bucket in range(buckets)}
     for batch in shuffle.batches(copy for chunk in table.iter_slices(300) for copy in layout.place(chunk)):
         for bucket, start, end in shuffle.write_run(batch, buckets, folder / "run"):
             blocks[bucket].append((folder / "run").read_bytes()[start:end])
-    shards = dict(shard for own in blocks.values() for shard in shuffle.gather_shards(own, folder))
-    return np.concatenate([shards[number]["row"] for number in range(5)])
+    rows = {}
+    for number, shard in (each for own in blocks.values() for each in shuffle.gather_shards(own, folder)):
+        rows[number] = shard.documents()["row"].to_list()
+        assert list(map(int, shard.tokens(shard.documents()))) == rows[number]
+    return np.concatenate([rows[number] for number in range(5)])
 
 
 def test_the_shuffle_is_global_and_the_same_beyond_memory(tmp_path, monkeypatch):
