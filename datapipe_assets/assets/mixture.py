@@ -5,8 +5,10 @@ from datapipe_assets.assets.deduplicated import deduplicated
 from datapipe_assets.assets.quality_scored import quality_scored
 from datapipe_assets.assets.scrubbed import scrubbed
 from datapipe_assets.assets.tokenized import bytes_per_token, tokenized
+from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.gates import Gate, invariant
 from datapipe_assets.commit.manifest import Verdict
+from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
@@ -85,10 +87,14 @@ def mixture(work: Work) -> Tally:
 def survey(work: Work) -> tuple[Pool, MixPlan]:
     groups = groups_of(work.recipe.mixture)
     pool = Pool(work.scratch, work.recipe.dataset, len(groups))
-    for chunk in work.chunks():
+
+    def read(chunk: Chunk) -> tuple[pl.DataFrame, bool]:
         rows = chunk.rows({tokenized: ["token_count", "language"], quality_scored: ["quality"]})
         rows = rows.select("row", "token_count", group=group_number(groups, chunk.crawl, chunk.kind))
-        pool.add(cross_crawl_fates(work, chunk).join(rows, on="row").sort("row"), chunk.kind == "synthetic")
+        return cross_crawl_fates(work, chunk).join(rows, on="row").sort("row"), chunk.kind == "synthetic"
+
+    for documents, is_synthetic in read_ahead(read, work.chunks()):
+        pool.add(documents, is_synthetic)
     return pool, plan_mixture(work.recipe.mixture, pool.at_hand)
 
 

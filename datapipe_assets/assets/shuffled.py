@@ -11,6 +11,7 @@ from datapipe_assets.assets.tokenized import tokenized
 from datapipe_assets.assets.tokenizer import tokenizer
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.digest import digest
+from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
@@ -62,10 +63,10 @@ def _deal(work: Work, layout: ShardLayout, chunks: list[tuple[int, Chunk]]) -> T
     content = hashlib.sha256()
 
     def copies() -> Iterator[pl.DataFrame]:
-        for number, chunk in chunks:
+        tables = read_ahead(lambda chunk: chunk.rows(wanted) if chunk.documents else None, (c for _, c in chunks))
+        for (number, chunk), rows in zip(chunks, tables, strict=True):
             content.update(digest(chunk.crawl, chunk.name).encode())
-            if chunk.documents:
-                rows = chunk.rows(wanted)
+            if rows is not None:
                 content.update(rows.drop("tokens", "text", strict=False).write_csv().encode())
                 rows = rows.with_columns(chunk=pl.lit(number, pl.UInt32), source=pl.lit(chunk.crawl))
                 yield from layout.place(rows.with_columns(group_number=pl.col("group").replace_strict(groups)))

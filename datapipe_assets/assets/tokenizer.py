@@ -8,6 +8,7 @@ from datapipe_assets.assets.quality_scored import quality_scored
 from datapipe_assets.assets.scrubbed import scrubbed
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.digest import digest
+from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
@@ -62,14 +63,16 @@ def _sample(work: Work) -> list[str]:
     for _, of_crawl in groupby((chunk for chunk in work.chunks() if chunk.documents), lambda chunk: chunk.crawl):
         chunks = sorted(of_crawl, key=lambda chunk: digest(settings.seed, chunk.name))
         chosen = chunks[:_SURVEYED_CHUNKS]
-        sizes = sum(np.bincount(rows["group"], rows["text"].str.len_bytes(), len(groups)) for rows in map(read, chosen))
+        tables = read_ahead(read, chosen)
+        sizes = sum(np.bincount(rows["group"], rows["text"].str.len_bytes(), len(groups)) for rows in tables)
         scale = sum(chunk.documents for chunk in chunks) / sum(chunk.documents for chunk in chosen)
         surveyed += [(chunk, scale) for chunk in chosen]
         corpus_bytes += sizes * scale
     if not surveyed:
         raise DatapipeError("No document passed the filters. `datapipe status` and `datapipe ledger` show why.")
     rates = sampling_rates(settings, work.recipe.mixture, corpus_bytes)
-    passages = [text for chunk, scale in surveyed for text in draw_passages(read(chunk), rates * scale, settings.seed)]
+    drawn = read_ahead(lambda each: draw_passages(read(each[0]), rates * each[1], settings.seed), surveyed)
+    passages = [text for texts in drawn for text in texts]
     if not passages:
         raise DatapipeError("No document fits a group of `mixture.groups`, so there is no text to train on.")
     return passages

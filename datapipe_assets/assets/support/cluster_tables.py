@@ -8,6 +8,7 @@ import polars as pl
 from datapipe_assets.assets.signatures import signatures
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.histogram import Histogram
+from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import DOCUMENT_COLUMNS, Column
 from datapipe_assets.stages.dedup.addresses import row_of, within
 from datapipe_assets.stages.dedup.clusters import METHODS
@@ -27,9 +28,9 @@ def signature_tables(
     chunks: dict[int, Chunk], columns: Sequence[str], holding: np.ndarray | None = None
 ) -> Iterator[tuple[int, pl.DataFrame]]:
     """Each chunk's address and signatures. With `holding`, only of the chunks in which one of these addresses lies."""
-    for address, chunk in chunks.items():
-        if chunk.documents and (holding is None or len(holding[within(holding, address)])):
-            yield address, chunk.table(signatures, ["row", "id", *columns])
+    filled = (address for address, chunk in chunks.items() if chunk.documents)
+    wanted = (address for address in filled if holding is None or len(holding[within(holding, address)]))
+    return read_ahead(lambda address: (address, chunks[address].table(signatures, ["row", "id", *columns])), wanted)
 
 
 def member_table(members: np.ndarray, documents: np.ndarray, address: int) -> pl.DataFrame:

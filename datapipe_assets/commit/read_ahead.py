@@ -1,0 +1,23 @@
+"""For the stages that one process runs over every chunk, which would otherwise wait for the store at each."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+AHEAD = 3
+
+
+def read_ahead(read: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, with the next few results under way in threads."""
+    with ThreadPoolExecutor(AHEAD) as threads:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(threads.submit(read, item))
+            if len(pending) > AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
