@@ -50,7 +50,7 @@ def extract(html, **settings):
 
 @pytest.mark.parametrize("paragraphs", [ENGLISH, CHINESE])
 def test_the_default_engine_keeps_the_article_and_nothing_else(paragraphs):
-    assert extract(article(paragraphs=paragraphs)) == ("\n".join(paragraphs), "fast", "kept")
+    assert extract(article(paragraphs=paragraphs)) == ("\n".join(paragraphs), "fast", "kept", "Ferry")
 
 
 @pytest.mark.parametrize("name", ENGINES)
@@ -93,7 +93,35 @@ def test_a_bare_page_is_its_own_main_text(html):
     "html", [b"", b" \n", b"<html><script>go()</script><div id=app></div>", b"<p>\xe2\x80\x8b</p>"]
 )
 def test_a_page_without_text_has_its_own_fate(html, name):
-    assert extract(html, engine=name) == (None, name, "no_text")
+    assert extract(html, engine=name) == (None, name, "no_text", None)
+
+
+@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize(
+    ("head", "title"),
+    [
+        (
+            "<title>\n  Tides &amp; caf&eacute;s\u200b\n  of 1 < 2 </title><title>Second</title>",
+            "Tides & cafés of 1 < 2",
+        ),
+        ("<svg><title>An icon</title></svg><TITLE>渡轮</TITLE>", "渡轮"),
+        ("<title> </title>", None),
+        ("<title/>", None),
+        ("", None),
+    ],
+)
+def test_the_title_comes_with_the_text(head, title, name):
+    assert extract(f"{head}<p>{ENGLISH[0]}</p>", engine=name).title == title
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_whole_page_gives_all_its_visible_text_whatever_the_recipe_says(name):
+    settings = Extraction(engine=name, domains={"example.com": {"keep": ["footer"]}})
+    page = Page("https://example.com/", article("<p hidden>Unseen</p>").encode(), whole=True)
+    [found] = extract_pages([page], settings, load_extractor(settings.model))
+    assert found.engine == "whole"
+    assert all(part in found.text for part in ["Subscribe", *ENGLISH, "number 5", "Privacy policy"])
+    assert "Unseen" not in found.text
 
 
 def test_text_is_cleaned_and_invalid_bytes_are_dropped():
@@ -167,7 +195,11 @@ def test_a_parser_that_crashes_costs_one_page(monkeypatch):
 @pytest.mark.parametrize("name", ENGINES)
 def test_selectors_keep_and_drop_for_a_domain_and_its_subdomains(name):
     domains = {"Example.COM": {"keep": ["nav", "article", "article p"], "drop": ["article p + p"]}}
-    assert extract(article(), engine=name, domains=domains) == (f"Home Subscribe\n{ENGLISH[0]}", "selectors", "kept")
+    assert extract(article(), engine=name, domains=domains)[:3] == (
+        f"Home Subscribe\n{ENGLISH[0]}",
+        "selectors",
+        "kept",
+    )
     assert extract(article(), url="https://notexample.com/", engine=name, domains=domains).engine == name
 
 
@@ -176,7 +208,7 @@ def test_the_engine_decides_where_nothing_is_kept_and_the_longest_domain_wins():
         "example.com": {"keep": ["footer"]},
         "news.example.com": {"keep": ["#absent"], "drop": ["p:first-child"]},
     }
-    assert extract(article(), domains=domains) == ("\n".join(ENGLISH[1:]), "fast", "kept")
+    assert extract(article(), domains=domains)[:3] == ("\n".join(ENGLISH[1:]), "fast", "kept")
 
 
 def test_selectors_can_keep_table_rows_and_drop_everything():

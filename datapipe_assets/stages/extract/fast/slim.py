@@ -31,6 +31,8 @@ _OPENING, _LESS_THAN = map(literal, ["<!doctype html><body>", "&lt;"])
 class Slim(NamedTuple):
     html: bytes
     has_formulas: bool
+    title: bytes
+    """As the page spells it, with its character references."""
 
 
 def slim(html: bytes, keep_menus: bool = False) -> Slim:
@@ -40,21 +42,22 @@ def slim(html: bytes, keep_menus: bool = False) -> Slim:
     out = np.empty(4 * len(html) + 64, np.uint8)  # Nothing grows more than `<` does in becoming `&lt;`.
     stack, open_counts = np.empty(MAX_DEPTH + 2, STATE), np.zeros(len(tags.NAMES), np.int64)
     words = np.empty(attributes.MAX_WORDS, np.int64)
-    size, depth, elements, has_formulas = _slim(
+    size, depth, elements, has_formulas, title, title_end = _slim(
         np.frombuffer(html, np.uint8), keep_menus, out, stack, open_counts, words
     )
     if depth > MAX_DEPTH:
         raise Refused(TOO_DEEP)
     if elements > MAX_ELEMENTS:
         raise Refused(TOO_LARGE)
-    return Slim(out[:size].tobytes(), has_formulas)
+    return Slim(out[:size].tobytes(), has_formulas, html[title:title_end])
 
 
 @kernel
 def _slim(
     html: np.ndarray, keep_menus: bool, out: np.ndarray, stack: np.ndarray, open_counts: np.ndarray, words: np.ndarray
-) -> tuple[int, int, int, bool]:
+) -> tuple[int, int, int, bool, int, int]:
     state, at, starts, ends, has_formulas = stack[-1], 0, 0, 0, False
+    title = title_end = 0
     state.depth = state.plain = state.linked = state.links = state.paragraphs = state.in_line = 0
     state.unshown_from = state.preformatted_from = NOWHERE
     state.size, state.keeps_menus = put(out, 0, _OPENING), keep_menus
@@ -92,6 +95,8 @@ def _slim(
             if traits & tags.RAW and not flags & attributes.SELF_CLOSED:
                 content, at = at, skip_raw_text(html, at, tag)
                 content_end = at
+            if tag == tags.TITLE and title == title_end and state.unshown_from == NOWHERE:
+                title, title_end = content, content_end
             if tag == tags.TITLE or (tag == tags.META and flags & (attributes.DESCRIPTION | attributes.ARTICLE)):
                 write_title(state, out, html[content:content_end], flags, words[:0])
-    return state.size, state.depth, max(starts, ends), has_formulas
+    return state.size, state.depth, max(starts, ends), has_formulas, title, title_end
