@@ -33,7 +33,7 @@ def extract_records(
                 yield record._replace(html=None, text=None), None
             elif record.html:
                 found = next(extractions)
-                yield record._replace(html=None, text=found.text, fate=found.fate), found.engine
+                yield record._replace(html=None, text=found.text, fate=found.fate, title=found.title), found.engine
             else:
                 text = (record.text or "") if is_code else clean_text(record.text or "")
                 yield (record._replace(text=text) if text.strip() else record._replace(text=None, fate=EMPTY)), None

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from datapipe_assets.stages.read.formats import ending_of
 from datapipe_assets.stages.read.html import as_utf8_html, opts_out
-from datapipe_assets.stages.read.licenses import UNKNOWN, license_in_header, license_of_text
+from datapipe_assets.stages.read.licenses import UNKNOWN, license_of_code, license_of_text
 from datapipe_assets.stages.read.part import Part
 from datapipe_assets.stages.read.programming import programming_language_of
 from datapipe_assets.stages.read.record import BAD_ROW, TOO_LARGE, Record, id_from
@@ -43,7 +43,7 @@ def read_code(part: Part) -> Iterator[Record]:
         record, content = _load(part, name)
         record = record if content is None else _with_text(record, content)
         nearest = part.licenses.get(str(PurePosixPath(name).parent))
-        license = license_in_header(record.text or "") or license_in(nearest)
+        license = license_of_code(record.text or "", license_in(nearest))
         yield record._replace(programming_language=language, license=license)
 
 

@@ -26,6 +26,11 @@ class Record(NamedTuple):
     source_id: str | None = None
     programming_language: str | None = None
     license: str | None = None
+    title: str | None = None
+    metadata: str | None = None
+    """A row's other fields, as a JSON object."""
+    truncated: str | None = None
+    """Why the crawler stored only the start of the body, in the words of `WARC-Truncated`."""
 
 
 def id_from(*marks: str | bytes | None) -> str:

@@ -28,7 +28,8 @@ def record_of(entry: ArcWarcRecord, block: bytes | None, file: str, offset: int,
     url, date = header("WARC-Target-URI") or header("uri"), header("WARC-Date")
     if re.fullmatch(r"\d{14}", header("archive-date") or ""):
         date = timestamp_to_iso_date(header("archive-date"))
-    record = Record(id_from(header("WARC-Record-ID") or block, url, date), file, offset, url, date)
+    name = id_from(header("WARC-Record-ID") or block, url, date)
+    record = Record(name, file, offset, url, date, truncated=header("WARC-Truncated"))
     if entry.rec_type == "revisit":
         return record._replace(fate="revisit")
     if block is None:

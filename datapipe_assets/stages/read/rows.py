@@ -136,6 +136,7 @@ def _parquet_rows(location: str, piece: int, pieces: int) -> Iterator[Row]:
 
     try:
         table = pl.scan_parquet(location, glob=False, hive_partitioning=False, credential_provider=None)
+        table = table.select(name for name, kind in table.collect_schema().items() if "Binary" not in str(kind))
         total = table.select(pl.len()).collect().item()
         start, stop = total * piece // pieces, total * (piece + 1) // pieces
         for batch in table.slice(start, stop - start).collect_batches(chunk_size=256):

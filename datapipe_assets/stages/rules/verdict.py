@@ -1,11 +1,10 @@
-from collections.abc import Iterable
-
 import polars as pl
 
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.rule_table import RULES
 from datapipe_assets.recipe.rules import Rules
+from datapipe_assets.stages.read.licenses import is_allowed
 
 
 def rule_fates(signals: pl.DataFrame, rules: Rules, kind: Kind) -> pl.Series:
@@ -23,26 +22,8 @@ def rule_fates(signals: pl.DataFrame, rules: Rules, kind: Kind) -> pl.Series:
                 fails &= languages.is_in(own) if len(by_bound) > 1 else True
                 failures.append((fails, rule.reason))
     if kind == "code" and rules.enabled:
-        refused = [each for each in signals["license"].drop_nulls().unique() if not _allows(rules.licenses, each)]
+        refused = [each for each in signals["license"].drop_nulls().unique() if not is_allowed(each, rules.licenses)]
         failures.append((pl.col("license").is_in(refused), "license_not_allowed"))
     numbers = (pl.when(fails).then(pl.lit(number, pl.UInt16)) for number, (fails, _) in enumerate(failures))
     first = signals.with_columns(first=pl.coalesce(*numbers, pl.lit(len(failures), pl.UInt16)))["first"]
     return pl.Series("fate", [*(reason for _, reason in failures), KEPT]).gather(first)
-
-
-def _allows(licenses: Iterable[str], expression: str) -> bool:
-    from license_expression import ExpressionError, Licensing
-
-    allowed = {name.lower() for name in licenses}
-
-    def holds(term: object) -> bool:
-        if operands := getattr(term, "args", ()):
-            return (any if isinstance(term, licensing.OR) else all)(map(holds, operands))
-        # An exception only grants more than its licence does.
-        return str(getattr(term, "license_symbol", term)).lower() in allowed
-
-    licensing = Licensing()
-    try:
-        return holds(licensing.parse(expression))
-    except ExpressionError:
-        return False
