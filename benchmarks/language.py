@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.resources.fasttext_model import FastText
 from datapipe_assets.stages.language.detection import language_fate
-from resources.fasttext_model import FastText
 from training.pages import read_pages
 
 

@@ -23,10 +23,10 @@ from datapipe_assets.commit.manifest import Manifest, save_record
 from datapipe_assets.graph.planning import plan_of, resources_of
 from datapipe_assets.home import Home, ensure_home
 from datapipe_assets.insight.status import status_of
+from datapipe_assets.partitions.definitions import to_key
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.stages.read.part import Part
 from deploy.services import free_port, running
-from partitions.definitions import to_key
-from partitions.partition import Partition
 
 _CRAWLS, _SHARDS, _FILES, _WITH_HISTORY = 100, 256, 100_000, 3
 _PAGES = {

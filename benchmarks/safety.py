@@ -8,10 +8,10 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 from datapipe_assets.recipe.safety import Decontamination, Toxicity
+from datapipe_assets.resources.linear_model import load_linear
+from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.scrub.contamination import BenchmarkIndex
 from datapipe_assets.stages.scrub.toxicity import toxicity_of
-from resources.linear_model import load_linear
-from resources.model_file import locate
 from training.data import data_folder, read_set, read_texts
 from training.pages import read_pages
 

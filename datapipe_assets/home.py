@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.partitions.partition import Layout
 from datapipe_assets.recipe.loading import load_recipe, read_tables
 from datapipe_assets.recipe.recipe import Recipe
-from partitions.partition import Layout
-from resources.input_files import absolute
+from datapipe_assets.resources.input_files import absolute
 
 HOME_VARIABLE = "DATAPIPE_HOME"
 

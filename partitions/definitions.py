@@ -4,7 +4,7 @@ from functools import cache
 
 import dagster as dg
 
-from partitions.partition import Grain, Layout, Partition
+from datapipe_assets.partitions.partition import Grain, Layout, Partition
 
 CRAWL_DIMENSION = "crawl"
 CRAWLS = dg.DynamicPartitionsDefinition(name=CRAWL_DIMENSION)

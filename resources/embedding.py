@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from resources.errors import ResourceError
-from resources.model import ModelResource
-from resources.model_file import ModelFile
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.model import ModelResource
+from datapipe_assets.resources.model_file import ModelFile
 
 _WINDOW_TOKENS, _WINDOWS, _WINDOW_CHARACTERS = 256, 3, 1200
 Network = Callable[[np.ndarray], np.ndarray]

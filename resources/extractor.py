@@ -1,5 +1,5 @@
-from resources.extractor_model import Extractor, load_extractor
-from resources.model import ModelResource
+from datapipe_assets.resources.extractor_model import Extractor, load_extractor
+from datapipe_assets.resources.model import ModelResource
 
 
 class ExtractorModel(ModelResource):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resources.errors import ResourceError
-from resources.model_file import DOWNLOADS, ModelFile, locate
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.model_file import DOWNLOADS, ModelFile, locate
 
 FORMAT = 1
 """Changes with the file's layout, and with the meaning of any feature."""

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from resources.errors import ResourceError
-from resources.model_file import ModelFile
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.model_file import ModelFile
 
 LABEL_PREFIX = "__label__"
 _MAGIC, _SUPERVISED, _CENTROIDS = 793712314, 3, 256

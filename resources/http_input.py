@@ -7,9 +7,9 @@ from collections.abc import Generator
 from http.client import HTTPException, HTTPResponse, InvalidURL
 from urllib.parse import quote
 
-from resources.errors import ResourceError
-from resources.input_files import shown
-from resources.remote_file import Download, PassingFault, patiently
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.input_files import shown
+from datapipe_assets.resources.remote_file import Download, PassingFault, patiently
 
 _TIMEOUT_SECONDS = 60
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import InputMissing, ResourceError
 
 
 class InputFile(NamedTuple):
@@ -50,11 +50,11 @@ def base_name(location: str) -> str:
 def list_inputs(location: str) -> list[InputFile]:
     """The file at an `absolute` location, or all files below it, by name. Hidden files and folders are left out."""
     if location.startswith("s3://"):
-        from resources.s3_input import list_objects
+        from datapipe_assets.resources.s3_input import list_objects
 
         files = [InputFile(*found) for found in list_objects(location)]
     elif is_remote(location):
-        from resources.http_input import describe
+        from datapipe_assets.resources.http_input import describe
 
         files = [InputFile(base_name(location), location, *describe(location), 0)]
     else:
@@ -74,13 +74,14 @@ def open_input(location: str) -> IO[bytes]:
         try:
             return Path(location).open("rb")
         except OSError as error:
-            raise ResourceError(f"{location} cannot be read: {error.strerror}.") from error
-    from resources.remote_file import RemoteFile
+            kind = InputMissing if isinstance(error, FileNotFoundError) else ResourceError
+            raise kind(f"{location} cannot be read: {error.strerror}.") from error
+    from datapipe_assets.resources.remote_file import RemoteFile
 
     if location.startswith("s3://"):
-        from resources.s3_input import fetch
+        from datapipe_assets.resources.s3_input import fetch
     else:
-        from resources.http_input import fetch
+        from datapipe_assets.resources.http_input import fetch
     return io.BufferedReader(RemoteFile(location, fetch), 1 << 16)
 
 

@@ -1,5 +1,5 @@
-from resources.fasttext_model import FastText, load_fasttext
-from resources.model import ModelResource
+from datapipe_assets.resources.fasttext_model import FastText, load_fasttext
+from datapipe_assets.resources.model import ModelResource
 
 
 class LanguageModel(ModelResource):

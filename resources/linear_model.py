@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resources.errors import ResourceError
-from resources.model_file import ModelFile
-from resources.weights import load_weights, save_weights
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.model_file import ModelFile
+from datapipe_assets.resources.weights import load_weights, save_weights
 
 _BUCKETS = 1 << 20
 

@@ -1,6 +1,6 @@
 from dagster import ConfigurableResource
 
-from resources.model_file import DOWNLOADS, ModelFile, locate
+from datapipe_assets.resources.model_file import DOWNLOADS, ModelFile, locate
 
 
 class ModelResource(ConfigurableResource):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 
 EMBEDDED = Path(__file__).parent / "embedded"
 DOWNLOADS = "~/.cache/datapipe/models"

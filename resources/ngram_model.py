@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from resources.errors import ResourceError
-from resources.model_file import ModelFile
-from resources.weights import load_weights, save_weights
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.model_file import ModelFile
+from datapipe_assets.resources.weights import load_weights, save_weights
 
 SLOTS = 8
 """The entries in a bucket: half a cache line."""

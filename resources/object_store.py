@@ -11,8 +11,8 @@ from dagster import ConfigurableResource
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
-from resources.errors import ResourceError
-from resources.s3_input import allows_http, cause_of, connect
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.s3_input import allows_http, cause_of, connect
 
 
 class Stamp(NamedTuple):

@@ -1,11 +1,11 @@
 """The models behind the quality scores."""
 
-from resources.fasttext_model import FastText, load_fasttext
-from resources.linear_model import LinearModel, load_linear
-from resources.model import ModelResource
-from resources.model_file import ModelFile
-from resources.ngram_model import KenLm, NgramTable, load_ngrams
-from resources.transformer_model import Transformer, load_transformer, locate_transformer
+from datapipe_assets.resources.fasttext_model import FastText, load_fasttext
+from datapipe_assets.resources.linear_model import LinearModel, load_linear
+from datapipe_assets.resources.model import ModelResource
+from datapipe_assets.resources.model_file import ModelFile
+from datapipe_assets.resources.ngram_model import KenLm, NgramTable, load_ngrams
+from datapipe_assets.resources.transformer_model import Transformer, load_transformer, locate_transformer
 
 
 class QualityClassifier(ModelResource):

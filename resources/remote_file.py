@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
-from resources.errors import ResourceError
-from resources.input_files import shown
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.input_files import shown
 
 ATTEMPTS = 10
 FIRST_WAIT_SECONDS = 1.0

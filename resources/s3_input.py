@@ -9,8 +9,8 @@ from typing import Any
 from obstore.exceptions import BaseError, GenericError
 from obstore.store import S3Store
 
-from resources.errors import ResourceError
-from resources.remote_file import Download, PassingFault
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.remote_file import Download, PassingFault
 
 
 def list_objects(location: str) -> list[tuple[str, str, int, str, float]]:

@@ -1,5 +1,5 @@
-from resources.model import ModelResource
-from resources.tokenizer_model import Codec, load_codec
+from datapipe_assets.resources.model import ModelResource
+from datapipe_assets.resources.tokenizer_model import Codec, load_codec
 
 
 class TokenizerModel(ModelResource):

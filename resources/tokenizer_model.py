@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 
 END_TOKENS = ("</s>", "<|endoftext|>", "<|end_of_text|>", "<eos>", "[EOS]", "[SEP]")
 SPACE_MARK = "▁"

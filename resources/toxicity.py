@@ -1,5 +1,5 @@
-from resources.linear_model import LinearModel, load_linear
-from resources.model import ModelResource
+from datapipe_assets.resources.linear_model import LinearModel, load_linear
+from datapipe_assets.resources.model import ModelResource
 
 
 class ToxicityModel(ModelResource):

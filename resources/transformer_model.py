@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from resources.errors import ResourceError
-from resources.model_file import ModelFile, locate
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.model_file import ModelFile, locate
 
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 

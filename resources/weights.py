@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 
 _VERSION = 1
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 
 from datapipe_assets.demo.articles import ARTICLES
-from resources.object_store import ObjectStore
+from datapipe_assets.resources.object_store import ObjectStore
 
 ENGLISH = [article.text for article in ARTICLES if article.language == "en"]
 CHINESE = [article.text for article in ARTICLES if article.language == "zh"]

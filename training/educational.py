@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
+from datapipe_assets.resources.linear_model import LinearModel
+from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.quality.graders import train_educational
-from resources.linear_model import LinearModel
-from resources.model_file import EMBEDDED
 from training.data import data_folder, is_held_out
 from training.pages import graded_texts
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.language.training import train_language
-from resources.model_file import EMBEDDED
 from training.data import data_folder, lines_of, pieces_of, read_set, read_texts, some
 
 _ENGLISH_WORD = r"(?i)\b(the|and|with|you|that|your|this)\b"

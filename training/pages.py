@@ -8,12 +8,12 @@ import polars as pl
 
 from datapipe_assets.recipe.extraction import Extraction
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.resources.extractor_model import load_extractor
+from datapipe_assets.resources.fasttext_model import load_fasttext
+from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.extract.pages import Page, extract_pages
 from datapipe_assets.stages.language.detection import detect_languages
 from datapipe_assets.stages.read.html import as_utf8_html
-from resources.extractor_model import load_extractor
-from resources.fasttext_model import load_fasttext
-from resources.model_file import locate
 from training.data import is_held_out, read_set
 
 LABELS = Path(__file__).parent / "labels" / "educational.csv"

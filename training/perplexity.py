@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
+from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.quality.perplexity import train_perplexity
-from resources.model_file import EMBEDDED
 from training.data import data_folder, lines_of, read_set, read_texts, some
 from training.pages import graded_texts, page_texts
 

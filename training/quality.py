@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.quality.classifier import train_classifier
-from resources.model_file import EMBEDDED
 from training.data import data_folder, pieces_of, read_texts, some
 from training.pages import graded_texts, page_texts
 

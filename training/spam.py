@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.linear_model import LinearModel
+from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.quality.graders import OPENING, train_spam
 from datapipe_assets.text.lists import read_list
-from resources.linear_model import LinearModel
-from resources.model_file import EMBEDDED
 from training.data import data_folder, pieces_of, read_texts, some
 from training.educational import usable_grades
 from training.pages import LABELS, page_texts

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.linear_model import LinearModel
+from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.scrub.toxicity import toxicity_of, train_toxicity
-from resources.linear_model import LinearModel
-from resources.model_file import EMBEDDED
 from training.data import data_folder, pieces_of, read_set, read_texts, some
 from training.pages import graded_texts, page_texts
 

@@ -11,7 +11,7 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up
 from datapipe_assets.commit.work import Work
-from partitions.partition import Grain, Partition
+from datapipe_assets.partitions.partition import Grain, Partition
 
 _COMPARED = {
     "the records' fates": (extracted, "fates"),

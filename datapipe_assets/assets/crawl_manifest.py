@@ -4,7 +4,7 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
-from partitions.partition import Grain, Partition
+from datapipe_assets.partitions.partition import Grain, Partition
 
 
 def _listing(plan: Plan, partition: Partition) -> object:

@@ -17,12 +17,12 @@ from datapipe_assets.commit.stage import stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.dedup.addresses import CRAWL_SHIFT
 from datapipe_assets.stages.dedup.bloom import bands_needed, bloom_members
 from datapipe_assets.stages.dedup.clusters import METHODS, SIGNATURE_COLUMNS, find_clusters
 from datapipe_assets.stages.dedup.pairs import connect
 from datapipe_assets.stages.dedup.weights import weight_of
-from partitions.partition import Grain
 
 
 def _losses(tally: Tally) -> dict[str, Ratio]:

@@ -9,13 +9,13 @@ from datapipe_assets.commit.exchange import bucket_bytes, read_bucket
 from datapipe_assets.commit.stage import stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.stages.dedup.addresses import CRAWL_SHIFT
 from datapipe_assets.stages.dedup.bloom import BloomFilter
 from datapipe_assets.stages.dedup.keys import KEY
 from datapipe_assets.stages.dedup.pairs import candidate_pairs, distinct
 from datapipe_assets.stages.dedup.spill import regroup
-from partitions.partition import Grain
 
 
 def kind_rank(kind: Kind) -> int:

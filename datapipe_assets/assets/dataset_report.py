@@ -7,7 +7,7 @@ from datapipe_assets.assets.support.report_facts import gather_facts, published_
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
-from partitions.partition import Grain
+from datapipe_assets.partitions.partition import Grain
 
 
 @stage(

@@ -12,9 +12,9 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.dedup.recurring import levels_of
 from datapipe_assets.stages.dedup.trim import with_removals
-from partitions.partition import Grain
 
 _FATES = {
     "exact": "exact_duplicate",

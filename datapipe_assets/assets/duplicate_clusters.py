@@ -14,12 +14,12 @@ from datapipe_assets.commit.exchange import addressed, write_by_shard
 from datapipe_assets.commit.stage import stage
 from datapipe_assets.commit.tally import Tally, add_up
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.dedup.addresses import row_of, within
 from datapipe_assets.stages.dedup.clusters import SIGNATURE_COLUMNS, find_clusters
 from datapipe_assets.stages.dedup.pairs import connect
 from datapipe_assets.stages.dedup.recurring import PASSAGE, levels_of, to_remove
 from datapipe_assets.stages.dedup.semantic import semantic_pairs
-from partitions.partition import Grain
 
 
 @stage(

@@ -5,11 +5,11 @@ from datapipe_assets.commit.exchange import bucket_bytes, read_bucket
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.dedup.keys import KEY
 from datapipe_assets.stages.dedup.pairs import candidate_pairs, distinct
 from datapipe_assets.stages.dedup.recurring import PASSAGE, levels_of, recurring
 from datapipe_assets.stages.dedup.spill import gathered, regroup
-from partitions.partition import Grain
 
 _FROM_KEYS = {"signatures": ["exact", "minhash", "simhash"]}
 PAIR_COLUMNS = {

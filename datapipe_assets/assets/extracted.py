@@ -12,16 +12,16 @@ from datapipe_assets.commit.tally import Tally, add_up, count_of, count_values
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Grain, Partition
 from datapipe_assets.recipe.recipe import Recipe
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.extractor import ExtractorModel
+from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.ingest import as_chunks, extract_records
 from datapipe_assets.stages.read.part import Part
 from datapipe_assets.stages.read.parts import read_part
 from datapipe_assets.stages.read.record import BAD_ROW, DAMAGED_RECORD
 from datapipe_assets.stages.screen import Screen, make_screen
-from partitions.partition import Grain, Partition
-from resources.errors import ResourceError
-from resources.extractor import ExtractorModel
-from resources.model_file import locate
 
 _BAD_RECORDS = rate_gate(
     "bad_records",

@@ -8,6 +8,8 @@ from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally, count_of, count_values
 from datapipe_assets.commit.work import Work
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Grain
+from datapipe_assets.resources.language import LanguageModel
 from datapipe_assets.stages.language.detection import (
     CODE,
     check_languages,
@@ -15,8 +17,6 @@ from datapipe_assets.stages.language.detection import (
     language_fate,
     least_score,
 )
-from partitions.partition import Grain
-from resources.language import LanguageModel
 
 _RETENTION = rate_gate(
     "retention",

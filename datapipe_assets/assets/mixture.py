@@ -12,6 +12,7 @@ from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.recipe import Gates
 from datapipe_assets.stages.mix.copies import Allotment
 from datapipe_assets.stages.mix.groups import group_number, groups_of
@@ -19,7 +20,6 @@ from datapipe_assets.stages.mix.pool import Pool
 from datapipe_assets.stages.mix.realised import count_sequences, realised_shares, worst_miss
 from datapipe_assets.stages.mix.shares import MixPlan, plan_mixture
 from datapipe_assets.stages.mix.straddle import count_straddling
-from partitions.partition import Grain
 
 
 def _judge_shares(tally: Tally, gates: Gates) -> Verdict:

@@ -13,8 +13,8 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
 from datapipe_assets.loader.index import CHUNKS_FILE, DESCRIPTION_FILE, FORMAT, SPLITS
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.pack.megatron import blend_files
-from partitions.partition import Grain
 
 ALL_PACKED = invariant(
     "packed_as_mixed",

@@ -10,11 +10,11 @@ from datapipe_assets.commit.gates import invariant
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.mix.realised import count_sequences
 from datapipe_assets.stages.pack.exports import write_export
 from datapipe_assets.stages.pack.megatron import SUFFIXES, count_faults, shard_prefix, write_shard
 from datapipe_assets.stages.pack.shuffle import GatheredShard, ShardLayout, gather_shards
-from partitions.partition import Grain
 
 INDEX_AGREES = invariant(
     "index_agrees_with_bin",

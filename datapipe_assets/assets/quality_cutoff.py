@@ -5,8 +5,8 @@ from datapipe_assets.assets.quality_scored import quality_scored
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.quality.decision import find_cutoffs
-from partitions.partition import Grain
 
 _CUTOFFS = "cutoffs"
 

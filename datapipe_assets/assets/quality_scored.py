@@ -11,12 +11,18 @@ from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.recipe import Recipe
+from datapipe_assets.resources.quality import (
+    EducationalModel,
+    PerplexityModel,
+    QualityClassifier,
+    SpamModel,
+    TransformerModel,
+)
 from datapipe_assets.stages.quality.decision import decided_by, quality_bounds, with_verdict
 from datapipe_assets.stages.quality.scores import QualityModels, check_labels, score_quality
 from datapipe_assets.text.lines import without_lines
-from partitions.partition import Grain
-from resources.quality import EducationalModel, PerplexityModel, QualityClassifier, SpamModel, TransformerModel
 
 _FROM_TEXT = {"extracted": ["text"], "language_tagged": ["language"], "rule_filtered": ["removed_lines"]}
 

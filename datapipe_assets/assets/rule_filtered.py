@@ -10,10 +10,10 @@ from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.rule_table import RULES, SIGNALS
 from datapipe_assets.stages.rules.signals import measure_signals
 from datapipe_assets.stages.rules.verdict import rule_fates
-from partitions.partition import Grain
 
 _FROM_TEXT = {"extracted": ["text"], "language_tagged": ["language"]}
 _MIN_WORDS = next(rule for rule in RULES if rule.key == "min_words")

@@ -11,16 +11,16 @@ from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.stage import Column, Thresholds, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.by_language import without_paths
 from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.recipe.safety import PII_KINDS
+from datapipe_assets.resources.toxicity import SafetyList, ToxicityModel
 from datapipe_assets.stages.dedup.trim import trimmed
 from datapipe_assets.stages.quality.decision import is_below_cutoff
 from datapipe_assets.stages.scrub.benchmarks import name_of
 from datapipe_assets.stages.scrub.scrubber import OUTRANKED, index_benchmarks, safety_bounds, safety_fate, scrub
 from datapipe_assets.stages.scrub.word_lists import read_word_lists
-from partitions.partition import Grain
-from resources.toxicity import SafetyList, ToxicityModel
 
 _FROM_TEXT = {"extracted": ["text"], "deduplicated": ["removed_lines", "removed_spans"]}
 

@@ -16,8 +16,8 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.commit.work import Work
 from datapipe_assets.loader.index import FORMAT, SPLITS
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.pack.shuffle import ShardLayout, batches, write_run
-from partitions.partition import Grain
 
 _CHUNKS_PER_CHECKPOINT = 500
 

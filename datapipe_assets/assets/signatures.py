@@ -12,15 +12,15 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.dedup import PERMUTATIONS, Encoder
 from datapipe_assets.recipe.recipe import Recipe
+from datapipe_assets.resources.embedding import EmbeddingModel
 from datapipe_assets.stages.dedup.addresses import addresses_of
 from datapipe_assets.stages.dedup.keys import key_layout, key_records
 from datapipe_assets.stages.dedup.recurring import levels_of, passage_records
 from datapipe_assets.stages.dedup.semantic import embed
 from datapipe_assets.stages.dedup.signatures import sign
-from partitions.partition import Grain
-from resources.embedding import EmbeddingModel
 
 _FROM_TEXT = {"extracted": ["text"], "rule_filtered": ["removed_lines"]}
 

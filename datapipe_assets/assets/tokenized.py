@@ -10,9 +10,9 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally, count_of
 from datapipe_assets.commit.work import Work
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Grain
+from datapipe_assets.resources.tokenizer_model import load_codec
 from datapipe_assets.stages.tokenize.encode import encode_documents
-from partitions.partition import Grain
-from resources.tokenizer_model import load_codec
 
 _FROM_TEXT = {"scrubbed": ["text"]}
 

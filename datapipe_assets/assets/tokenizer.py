@@ -13,13 +13,13 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.tally import Tally
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.partitions.partition import Grain
+from datapipe_assets.resources.tokenizer import TokenizerModel
+from datapipe_assets.resources.tokenizer_model import load_codec
 from datapipe_assets.stages.mix.groups import group_number, groups_of
 from datapipe_assets.stages.tokenize.encode import token_type
 from datapipe_assets.stages.tokenize.sample import draw_passages, sampling_rates
 from datapipe_assets.stages.tokenize.train import train_tokenizer
-from partitions.partition import Grain
-from resources.tokenizer import TokenizerModel
-from resources.tokenizer_model import load_codec
 
 _SURVEYED_CHUNKS = 256
 """Of each crawl, so that training costs the same however large the crawl."""

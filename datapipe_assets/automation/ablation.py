@@ -20,13 +20,13 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.protocol import commit
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.dataset import Dataset
 from datapipe_assets.recipe.loading import find_recipe, load_recipe
 from datapipe_assets.recipe.mixture import Mixture
 from datapipe_assets.stages.ablate.ranking import Ranking, plot, rank
 from datapipe_assets.stages.ablate.sizes import Size
 from datapipe_assets.stages.mix.pool import IS_KEPT
-from partitions.partition import Partition
 
 _VALID_SHARES = (0.1, 0.2, 0.3)
 """Far more than a dataset's, so that a source of a dozen books has some to be judged on."""

@@ -14,8 +14,8 @@ from datapipe_assets.commit.crawls import crawl_stamps
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.graph.planning import PLAN_RESOURCES, plan_from
-from partitions.definitions import new_crawl_partitions, to_key
-from partitions.partition import Partition
+from datapipe_assets.partitions.definitions import new_crawl_partitions, to_key
+from datapipe_assets.partitions.partition import Partition
 
 FINGERPRINT = "datapipe/fingerprint"
 _IN_FLIGHT = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]

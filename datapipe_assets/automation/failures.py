@@ -14,7 +14,7 @@ from datapipe_assets.commit.manifest import Manifest, save_record
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.graph.asset import DAMAGED
 from datapipe_assets.graph.planning import HomeFolder, plan_of
-from partitions.definitions import from_key
+from datapipe_assets.partitions.definitions import from_key
 
 
 @dg.run_failure_sensor(minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)

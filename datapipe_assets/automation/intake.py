@@ -9,9 +9,9 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.demo.crawl import write_demo_crawl
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.sources import Fields, Source
+from datapipe_assets.resources.input_files import shown
 from datapipe_assets.stages.read.discover import SNAPSHOT, Found, discover
 from datapipe_assets.stages.read.part import Part
-from resources.input_files import shown
 
 Say = Callable[[str], None]
 

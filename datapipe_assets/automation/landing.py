@@ -15,10 +15,10 @@ from datapipe_assets.commit.crawls import crawl_names
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import PLAN_RESOURCES, plan_from
+from datapipe_assets.partitions.definitions import new_crawl_partitions
 from datapipe_assets.recipe.sources import Source
+from datapipe_assets.resources.input_files import InputFile, absolute, is_remote, list_inputs, open_input
 from datapipe_assets.stages.read.discover import SNAPSHOT, crawls_in
-from partitions.definitions import new_crawl_partitions
-from resources.input_files import InputFile, absolute, is_remote, list_inputs, open_input
 
 _RUNNING = dg.DefaultSensorStatus.RUNNING
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, ValidationError
 
 from datapipe_assets.commit.plan import Plan
-from resources.object_store import ObjectStore
+from datapipe_assets.resources.object_store import ObjectStore
 
 _PATH = "order.json"
 

@@ -12,7 +12,7 @@ from datapipe_assets.assets.pipeline import PIPELINE
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
-from partitions.partition import Grain, Partition
+from datapipe_assets.partitions.partition import Grain, Partition
 
 
 @dataclass(frozen=True)

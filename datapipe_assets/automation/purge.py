@@ -8,8 +8,8 @@ from datapipe_assets.automation.garbage import Objects, objects_in, remove, supe
 from datapipe_assets.commit.manifest import folder_of
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.stages.screen import TAKEN_DOWN
-from partitions.partition import Partition
 
 
 def purge(plan: Plan, instance: dg.DagsterInstance) -> int:

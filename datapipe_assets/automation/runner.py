@@ -18,8 +18,8 @@ from datapipe_assets.automation.workers import LOCAL_TAGS, Fault, execute, load_
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import Home
+from datapipe_assets.partitions.definitions import CRAWL_DIMENSION
 from datapipe_assets.recipe.recipe import Recipe
-from partitions.definitions import CRAWL_DIMENSION
 
 Progress = Callable[[Phase, int, int], None]
 """Is told a phase, how many of its runs have ended, and how many there are."""

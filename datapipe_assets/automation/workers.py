@@ -20,9 +20,9 @@ from datapipe_assets.automation.phases import PHASES
 from datapipe_assets.graph.asset import DAMAGED, FINAL
 from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import Home
+from datapipe_assets.partitions.definitions import to_key
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.recipe import Recipe
-from partitions.definitions import to_key
-from partitions.partition import Partition
 
 LOCAL_TAGS = {"datapipe/runner": "local", "dagster/max_retries": "0"}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

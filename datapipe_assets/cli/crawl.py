@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from datapipe_assets.cli.printing import say
+    from datapipe_assets.resources.object_store import ObjectStore
     from datapipe_assets.stages.read.discover import crawl_name
     from datapipe_assets.stages.site_crawler import Limits, crawl_sites
-    from resources.object_store import ObjectStore
 
     if args.max_depth < 0 or not 0 <= args.delay < math.inf:
         raise DatapipeError("--max-depth and --delay cannot be negative.")

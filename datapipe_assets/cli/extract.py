@@ -15,10 +15,10 @@ def run(args: argparse.Namespace) -> None:
 
     from datapipe_assets.recipe.recipe import Recipe
     from datapipe_assets.recipe.sources import Source
+    from datapipe_assets.resources.extractor_model import load_extractor
     from datapipe_assets.stages.ingest import extract_records
     from datapipe_assets.stages.read.discover import discover
     from datapipe_assets.stages.read.parts import read_part
-    from resources.extractor_model import load_extractor
 
     recipe = given_recipe(args) or Recipe()
     settings = recipe.extraction.model_copy(update={"engine": args.engine or recipe.extraction.engine})

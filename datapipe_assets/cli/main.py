@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from datapipe_assets.errors import DatapipeError
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 
 COMMANDS = {
     "demo": "write a small crawl and run everything on it",

@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from datapipe_assets.cli.printing import print_table, say
     from datapipe_assets.commit.work import Work
     from datapipe_assets.graph.planning import plan_of
-    from partitions.partition import Partition
+    from datapipe_assets.partitions.partition import Partition
 
     home = open_home(args)
     recipe = home.recipe()

@@ -10,12 +10,12 @@ from pydantic import BaseModel, PrivateAttr, ValidationError
 
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.partitions.assignment import assign_shards
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.sources import Fields
+from datapipe_assets.resources.input_files import shown
+from datapipe_assets.resources.object_store import ObjectStore, Stamp
 from datapipe_assets.stages.read.part import Part
-from partitions.assignment import assign_shards
-from resources.input_files import shown
-from resources.object_store import ObjectStore, Stamp
 
 Stored = TypeVar("Stored", bound=BaseModel)
 

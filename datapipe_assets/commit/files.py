@@ -11,7 +11,7 @@ import polars as pl
 
 from datapipe_assets.commit.manifest import Receipt, StoredFile
 from datapipe_assets.errors import DatapipeError
-from resources.object_store import ObjectStore, Stamp
+from datapipe_assets.resources.object_store import ObjectStore, Stamp
 
 Block = TypeVar("Block", bytes, memoryview)
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.tally import Tally
-from partitions.partition import Partition
-from resources.object_store import ObjectStore
+from datapipe_assets.partitions.partition import Partition
+from datapipe_assets.resources.object_store import ObjectStore
 
 
 class StoredFile(BaseModel, frozen=True):

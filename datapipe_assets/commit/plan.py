@@ -11,10 +11,10 @@ from datapipe_assets.commit.manifest import Manifest, folder_of, load_record, sc
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.takedowns import Takedown, load_takedowns
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.partitions.partition import Layout, Partition
 from datapipe_assets.recipe.recipe import Recipe
-from partitions.partition import Layout, Partition
-from resources.model import ModelResource
-from resources.object_store import ObjectStore
+from datapipe_assets.resources.model import ModelResource
+from datapipe_assets.resources.object_store import ObjectStore
 
 FAILED = ".failed.json"
 

@@ -14,7 +14,7 @@ from datapipe_assets.commit.plan import NotReady, Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import DatapipeError
-from partitions.partition import Partition
+from datapipe_assets.partitions.partition import Partition
 
 
 def commit(plan: Plan, stage: Stage, partition: Partition) -> tuple[Manifest, bool]:

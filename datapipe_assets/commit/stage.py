@@ -12,10 +12,10 @@ import polars as pl
 from datapipe_assets.commit.gates import COUNTS_ADD_UP, Gate
 from datapipe_assets.commit.histogram import Histogram
 from datapipe_assets.commit.tally import Tally
+from datapipe_assets.partitions.partition import Grain, Partition
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.recipe import Recipe
-from partitions.partition import Grain, Partition
-from resources.model import ModelResource
+from datapipe_assets.resources.model import ModelResource
 
 if TYPE_CHECKING:
     from datapipe_assets.commit.plan import Plan

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.errors import DatapipeError
-from resources.object_store import ObjectStore
+from datapipe_assets.resources.object_store import ObjectStore
 
 
 class Removed(BaseModel, frozen=True):

@@ -15,9 +15,9 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.tally import Tally, add_up, count_of
 from datapipe_assets.fates import KEPT
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.kinds import Kind
-from partitions.partition import Partition
-from resources.model import ModelResource
+from datapipe_assets.resources.model import ModelResource
 
 Model = TypeVar("Model", bound=ModelResource)
 

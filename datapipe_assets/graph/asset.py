@@ -13,10 +13,10 @@ from datapipe_assets.commit.stage import Stage
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.metadata import column_metadata, partition_metadata
 from datapipe_assets.graph.planning import PLAN_RESOURCES, plan_from
+from datapipe_assets.partitions.definitions import definition, from_key, mapping
+from datapipe_assets.partitions.partition import Layout
 from datapipe_assets.recipe.recipe import Recipe
-from partitions.definitions import definition, from_key, mapping
-from partitions.partition import Layout
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 
 SOURCES = [
     dg.AssetSpec("web_archives", group_name="sources", description="WARC, ARC, WET and WACZ files from any crawler."),

@@ -9,7 +9,7 @@ from datapipe_assets.assets.pipeline import PIPELINE
 from datapipe_assets.commit.plan import Plan, resource_key
 from datapipe_assets.home import Home, open_home
 from datapipe_assets.recipe.recipe import Recipe
-from resources.object_store import ObjectStore
+from datapipe_assets.resources.object_store import ObjectStore
 
 PLAN_RESOURCES = {"home", "object_store"}
 

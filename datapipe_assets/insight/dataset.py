@@ -22,9 +22,9 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.loader.index import CHUNKS_FILE, DESCRIPTION_FILE, SPLITS, parse_index
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.stages.pack.megatron import shard_prefix
 from datapipe_assets.stages.pack.shuffle import ShardLayout
-from partitions.partition import Partition
 
 _LEADING = ("id", "url", "text", "language", "source")
 _EXPORTED = {

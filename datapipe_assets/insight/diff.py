@@ -15,7 +15,7 @@ from datapipe_assets.commit.plan import FAILED, Plan
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.insight.ledger import describe, find_by_id
 from datapipe_assets.loader.index import DESCRIPTION_FILE, parse_index
-from partitions.partition import Partition
+from datapipe_assets.partitions.partition import Partition
 
 _LOOKED_UP = 2_000
 

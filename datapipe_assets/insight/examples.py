@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.resources.input_files import shown
 from datapipe_assets.stages.read.rows import field_key, read_rows
-from resources.input_files import shown
 
 _FEWEST_ROWS = 10
 _YES_OR_NO = {

@@ -18,8 +18,8 @@ from datapipe_assets.commit.stage import Stage
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.insight.dataset import Placement, placement_at, placements
 from datapipe_assets.insight.ledger import Place, describe, find_by_id, find_by_name, matches_of
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.safety import PII_KINDS
-from partitions.partition import Partition
 
 MOST_RECORDS, _MOST_DUPLICATES = 10, 20
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(kind.upper() for kind in PII_KINDS)})\]")

@@ -3,15 +3,15 @@
 import polars as pl
 
 from datapipe_assets.recipe.recipe import Recipe
+from datapipe_assets.resources.fasttext_model import load_fasttext
+from datapipe_assets.resources.linear_model import load_linear
+from datapipe_assets.resources.model_file import locate
+from datapipe_assets.resources.ngram_model import load_ngrams
+from datapipe_assets.resources.transformer_model import load_transformer, locate_transformer
 from datapipe_assets.stages.language.detection import detect_languages
 from datapipe_assets.stages.quality.decision import combined_quality
 from datapipe_assets.stages.quality.scores import QualityModels, check_labels, score_quality
 from datapipe_assets.stages.scrub.toxicity import score_toxicity
-from resources.fasttext_model import load_fasttext
-from resources.linear_model import load_linear
-from resources.model_file import locate
-from resources.ngram_model import load_ngrams
-from resources.transformer_model import load_transformer, locate_transformer
 
 _LEADING = ("language", "quality", "perplexity", "toxicity")
 

@@ -10,7 +10,7 @@ from datapipe_assets.commit.plan import FAILED, Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.tally import add_up, count_of, largest
 from datapipe_assets.fates import KEPT
-from partitions.partition import Partition
+from datapipe_assets.partitions.partition import Partition
 
 
 class CrawlStatus(BaseModel):

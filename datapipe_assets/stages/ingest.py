@@ -6,11 +6,11 @@ import polars as pl
 
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.extraction import Extraction
+from datapipe_assets.resources.extractor_model import Extractor
 from datapipe_assets.stages.extract.clean import clean_text
 from datapipe_assets.stages.extract.pages import Page, extract_pages
 from datapipe_assets.stages.read.record import EMPTY, Record
 from datapipe_assets.text.batches import bounded_batches
-from resources.extractor_model import Extractor
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 4_000, 8_000_000
 _BATCH_RECORDS, _BATCH_BYTES = 256, 8 << 20

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from datapipe_assets.resources.linear_model import LinearModel
 from datapipe_assets.text.features import BUCKETS, FEATURES_PER_WORD, running_totals
-from resources.linear_model import LinearModel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

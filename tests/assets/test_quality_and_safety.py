@@ -4,8 +4,8 @@ from importlib.resources import files
 import pytest
 
 from datapipe_assets.assets import language_tagged, quality_scored, scrubbed
+from datapipe_assets.resources.errors import ResourceError
 from datapipe_assets.stages.scrub import scrubber
-from resources.errors import ResourceError
 
 TEXTS = files("datapipe_assets.demo") / "texts"
 ENGLISH, CHINESE = ([p.read_text(encoding="utf-8") for p in sorted((TEXTS / n).iterdir())] for n in ("en", "zh"))

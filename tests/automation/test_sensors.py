@@ -17,7 +17,7 @@ from datapipe_assets.demo.crawl import article_page, write_warc
 from datapipe_assets.graph.planning import resources_of
 from datapipe_assets.insight.dataset import dataset_folder
 from datapipe_assets.insight.status import status_of
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 from tests.samples import dataset_bytes
 
 

@@ -12,9 +12,9 @@ from datapipe_assets.commit.protocol import commit
 from datapipe_assets.demo.articles import ARTICLES
 from datapipe_assets.demo.crawl import article_page, write_warc
 from datapipe_assets.insight.dataset import dataset_folder
+from datapipe_assets.partitions.assignment import assign_shards
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.recipe import Gates
-from partitions.assignment import assign_shards
-from partitions.partition import Partition
 from tests.samples import CHINESE, ENGLISH, dataset_bytes
 
 

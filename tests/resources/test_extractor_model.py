@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from resources import extractor_model
-from resources.errors import ResourceError
-from resources.extractor_model import load_extractor, save_extractor
-from resources.model_file import EMBEDDED
+from datapipe_assets.resources import extractor_model
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.extractor_model import load_extractor, save_extractor
+from datapipe_assets.resources.model_file import EMBEDDED
 
 MODEL = "embedded:extractor.npz"
 

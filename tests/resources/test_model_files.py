@@ -2,11 +2,17 @@ import numpy as np
 import polars as pl
 import pytest
 
-from resources.errors import ResourceError
-from resources.language import LanguageModel
-from resources.model_file import EMBEDDED
-from resources.quality import EducationalModel, PerplexityModel, QualityClassifier, SpamModel, TransformerModel
-from resources.toxicity import ToxicityModel
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.language import LanguageModel
+from datapipe_assets.resources.model_file import EMBEDDED
+from datapipe_assets.resources.quality import (
+    EducationalModel,
+    PerplexityModel,
+    QualityClassifier,
+    SpamModel,
+    TransformerModel,
+)
+from datapipe_assets.resources.toxicity import ToxicityModel
 
 MODELS = {
     "language.bin": LanguageModel,

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from resources import object_store, s3_input
-from resources.object_store import ObjectStore
+from datapipe_assets.resources import object_store, s3_input
+from datapipe_assets.resources.object_store import ObjectStore
 from tests.samples import dataset_bytes
 
 

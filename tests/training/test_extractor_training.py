@@ -2,9 +2,9 @@ import lightgbm
 import numpy as np
 import pytest
 
+from datapipe_assets.resources.extractor_model import DEPTH
 from datapipe_assets.stages.extract.fast.engine import main_text
 from datapipe_assets.stages.extract.fast.scores import predict
-from resources.extractor_model import DEPTH
 from training.extractor.fit import as_forest, fit_extractor
 from training.extractor.labels import examples_from
 from training.extractor.measures import f1_of, shingle_f1

@@ -1,8 +1,8 @@
 import argparse
 from pathlib import Path
 
-from resources.extractor_model import save_extractor
-from resources.model_file import EMBEDDED
+from datapipe_assets.resources.extractor_model import save_extractor
+from datapipe_assets.resources.model_file import EMBEDDED
 from training.extractor.fit import fit_extractor
 from training.extractor.labels import examples_from
 from training.extractor.pages import read_pages

@@ -15,11 +15,11 @@ from datapipe_assets.commit.tally import Tally, add_up, count_of, largest
 from datapipe_assets.commit.work import Work
 from datapipe_assets.fates import KEPT
 from datapipe_assets.loader.index import DESCRIPTION_FILE
+from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.recipe import Recipe
+from datapipe_assets.resources.input_files import shown
 from datapipe_assets.stages.report.facts import Distribution, Facts, Rows
 from datapipe_assets.text.urls import host_of
-from partitions.partition import Partition
-from resources.input_files import shown
 
 _CHUNKS_SEEN, _SAMPLES, _DOMAINS = 200, 4, 15
 

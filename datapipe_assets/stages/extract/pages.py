@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.extraction import Extraction as Settings
+from datapipe_assets.resources.extractor_model import Extractor
 from datapipe_assets.stages.extract import parsers
 from datapipe_assets.stages.extract.batch import Batch
 from datapipe_assets.stages.extract.clean import clean_spaced_text, clean_text
@@ -14,7 +15,6 @@ from datapipe_assets.stages.extract.fast import engine as fast
 from datapipe_assets.stages.extract.fast.blocks import read_layout
 from datapipe_assets.stages.extract.fast.slim import slim
 from datapipe_assets.stages.extract.fates import NO_TEXT
-from resources.extractor_model import Extractor
 
 _BATCH_PAGES = 32
 _BATCH_BYTES = 8 << 20

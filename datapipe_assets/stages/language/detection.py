@@ -4,8 +4,8 @@ from datapipe_assets.errors import DatapipeError
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.resources.fasttext_model import FastText
 from datapipe_assets.text.excerpts import excerpts
-from resources.fasttext_model import FastText
 
 CODE = "code"
 """The language of source code, which has no natural one."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.fasttext_model import FastText, train_fasttext
+from datapipe_assets.resources.fasttext_model import FastText, train_fasttext
 
 _UPDATES = 400_000
 """A small set of examples needs more passes."""

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.fasttext_model import FastText, train_fasttext
 from datapipe_assets.stages.quality.sample import EXCERPT_BYTES
 from datapipe_assets.text.excerpts import excerpts
-from resources.fasttext_model import FastText, train_fasttext
 
 POSITIVE, NEGATIVE = "hq", "cc"
 """The labels of the models that we train. DCLM's has the same."""

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.linear_model import LinearModel
 from datapipe_assets.stages.linear import fit_classifier, fit_regression, predict, probability
 from datapipe_assets.stages.quality.sample import Sample
-from resources.linear_model import LinearModel
 
 TOP_GRADE = 5
 OPENING = 100

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 from numba import njit
 
+from datapipe_assets.resources.ngram_model import SLOTS, KenLm, NgramTable
 from datapipe_assets.stages.quality.sample import Sample, sum_runs
 from datapipe_assets.text.utf8 import Utf8, as_utf8
 from datapipe_assets.text.words import Words, find_words
-from resources.ngram_model import SLOTS, KenLm, NgramTable
 
 _STEPS = 12
 """Costs are stored in a byte each, in this many steps to a nat."""

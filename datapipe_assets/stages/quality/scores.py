@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from datapipe_assets.recipe.quality import Quality, Scorer
+from datapipe_assets.resources.fasttext_model import FastText
+from datapipe_assets.resources.linear_model import LinearModel
+from datapipe_assets.resources.ngram_model import KenLm, NgramTable
+from datapipe_assets.resources.transformer_model import Transformer
 from datapipe_assets.stages.linear import probability
 from datapipe_assets.stages.quality.classifier import POSITIVE, classify
 from datapipe_assets.stages.quality.graders import educational_value, spam_probability
 from datapipe_assets.stages.quality.perplexity import perplexity_of
 from datapipe_assets.stages.quality.sample import Sample
-from resources.fasttext_model import FastText
-from resources.linear_model import LinearModel
-from resources.ngram_model import KenLm, NgramTable
-from resources.transformer_model import Transformer
 
 SCORES = ("classifier", "perplexity", "educational", "spam", "rules")
 

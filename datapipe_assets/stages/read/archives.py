@@ -10,12 +10,12 @@ from warcio.recordloader import ArcWarcRecord, ArcWarcRecordLoader
 from warcio.statusandheaders import StatusAndHeadersParserException
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.resources.input_files import open_input, shown
 from datapipe_assets.stages.read.formats import format_of
 from datapipe_assets.stages.read.part import Part
 from datapipe_assets.stages.read.record import DAMAGED_RECORD, Record, id_from
 from datapipe_assets.stages.read.responses import MAX_BODY_BYTES, PAGE_TYPES, record_of
 from datapipe_assets.stages.read.unpack import Bomb, CutOff, Damage, Unpacked
-from resources.input_files import open_input, shown
 
 _MAX_HEADER_BYTES = 1 << 20
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)

@@ -11,10 +11,10 @@ import xxhash
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.sources import Source
+from datapipe_assets.resources.input_files import InputFile, absolute, base_name, list_inputs, open_input, shown
 from datapipe_assets.stages.read.formats import KNOWN_ENDINGS, Format, ending_of, format_of, stem_of
 from datapipe_assets.stages.read.licenses import nearest_license_files
 from datapipe_assets.stages.read.part import Part
-from resources.input_files import InputFile, absolute, base_name, list_inputs, open_input, shown
 
 SNAPSHOT = re.compile(r"CC-MAIN-\d{4}-\d\d")
 _IN_SNAPSHOT = re.compile(rf"(?:^|/)({SNAPSHOT.pattern})/(.+)")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from datapipe_assets.resources.input_files import open_input
 from datapipe_assets.stages.read.formats import ending_of
 from datapipe_assets.stages.read.html import as_utf8_html, opts_out
 from datapipe_assets.stages.read.licenses import UNKNOWN, license_of_code, license_of_text
@@ -12,7 +13,6 @@ from datapipe_assets.stages.read.part import Part
 from datapipe_assets.stages.read.programming import programming_language_of
 from datapipe_assets.stages.read.record import BAD_ROW, TOO_LARGE, Record, id_from
 from datapipe_assets.stages.read.unpack import Damage, Unpacked
-from resources.input_files import open_input
 
 MAX_FILE_BYTES = 64 << 20
 _HTML_ENDINGS = (".html", ".htm", ".xhtml")

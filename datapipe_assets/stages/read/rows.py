@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.resources.input_files import open_input, shown
 from datapipe_assets.stages.read.formats import format_of
 from datapipe_assets.stages.read.unpack import Damage, Unpacked
-from resources.input_files import open_input, shown
 
 MAX_ROW_BYTES = 64 << 20
 

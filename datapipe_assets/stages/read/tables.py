@@ -6,11 +6,11 @@ from pydantic_core import to_json
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.sources import Fields
+from datapipe_assets.resources.input_files import shown
 from datapipe_assets.stages.read.licenses import license_in_field
 from datapipe_assets.stages.read.part import Part
 from datapipe_assets.stages.read.record import BAD_ROW, Record, id_from
 from datapipe_assets.stages.read.rows import Row, field_key, lacks_text, scan_rows
-from resources.input_files import shown
 
 
 def read_table(part: Part, fields: Fields) -> Iterator[Record]:

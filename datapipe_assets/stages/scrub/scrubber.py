@@ -8,13 +8,13 @@ import polars as pl
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.safety import Decontamination, Pii, Toxicity
+from datapipe_assets.resources.linear_model import LinearModel
+from datapipe_assets.resources.model_file import ModelFile
 from datapipe_assets.stages.scrub.benchmarks import name_of, read_items
 from datapipe_assets.stages.scrub.contamination import BenchmarkIndex
 from datapipe_assets.stages.scrub.pii.redaction import find_pii, redact_and_count
 from datapipe_assets.stages.scrub.toxicity import score_toxicity
 from datapipe_assets.stages.scrub.word_lists import count_listed_words
-from resources.linear_model import LinearModel
-from resources.model_file import ModelFile
 
 OUTRANKED = "below_top_share"
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from datapipe_assets.resources.linear_model import LinearModel
 from datapipe_assets.stages.linear import Passages, fit_classifier, predict, probability
 from datapipe_assets.text.features import word_features
 from datapipe_assets.text.utf8 import as_utf8
 from datapipe_assets.text.words import find_words
-from resources.linear_model import LinearModel
 
 _WINDOW_BYTES = 280
 """About as long as the comments that the models learn from: 50 words, or 90 Han characters."""

@@ -8,8 +8,8 @@ from xxhash import xxh3_64_intdigest
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.tokenizer import Tokenizer
+from datapipe_assets.resources.tokenizer_model import SPACE_MARK, Codec, SentencePieceCodec
 from datapipe_assets.stages.mix.draws import id_keys, redraw
-from resources.tokenizer_model import SPACE_MARK, Codec, SentencePieceCodec
 
 _CHECK_ONE_IN = 16
 _ALWAYS_CHECKED = 4

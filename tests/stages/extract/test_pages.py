@@ -7,10 +7,10 @@ import pytest
 from pydantic import ValidationError
 
 from datapipe_assets.recipe.extraction import Extraction
+from datapipe_assets.resources.extractor_model import load_extractor
 from datapipe_assets.stages.extract import fates, parsers
 from datapipe_assets.stages.extract.fast import engine
 from datapipe_assets.stages.extract.pages import Page, extract_pages
-from resources.extractor_model import load_extractor
 
 ENGLISH = [
     "The ferry leaves the old harbour at six, long before the first cafés open, and crosses the strait in an hour.",
@@ -146,7 +146,7 @@ def test_a_sure_page_loads_no_parser_into_the_worker():
     script = f"""
 import sys
 from datapipe_assets.stages.extract.pages import Page, Settings, extract_pages
-from resources.extractor_model import load_extractor
+from datapipe_assets.resources.extractor_model import load_extractor
 [found] = extract_pages([Page("", {article().encode()!r})], Settings(), load_extractor(Settings().model))
 assert found.text and not {{"trafilatura", "selectolax", "lightgbm", "dagster", "ftfy"}} & set(sys.modules)
 """

@@ -3,9 +3,9 @@ import pytest
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.resources.fasttext_model import load_fasttext
+from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.language.detection import check_languages, detect_languages, language_fate
-from resources.fasttext_model import load_fasttext
-from resources.model_file import locate
 
 MODEL = load_fasttext(locate(Language().model))
 

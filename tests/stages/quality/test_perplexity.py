@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from datapipe_assets.resources.model_file import locate
+from datapipe_assets.resources.ngram_model import load_ngrams
 from datapipe_assets.stages.quality.perplexity import perplexity_of, train_perplexity
 from datapipe_assets.stages.quality.sample import Sample
-from resources.model_file import locate
-from resources.ngram_model import load_ngrams
 
 ARPA = """\\data\\
 ngram 1=5

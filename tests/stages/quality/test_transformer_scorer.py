@@ -5,7 +5,7 @@ import pytest
 
 from datapipe_assets.insight.scoring import Scoring
 from datapipe_assets.recipe.recipe import Recipe
-from resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError
 
 transformers = pytest.importorskip("transformers")
 TEXTS = pl.Series(["You are a stupid idiot and everyone hates you.", "The library opens at nine. " * 400, "", "你好"])

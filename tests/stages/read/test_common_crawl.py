@@ -7,9 +7,9 @@ import pytest
 
 from datapipe_assets.automation.landing import new_snapshots
 from datapipe_assets.graph.planning import resources_of
-from resources import remote_file
-from resources.errors import ResourceError
-from resources.input_files import open_input
+from datapipe_assets.resources import remote_file
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.input_files import open_input
 
 SNAPSHOT = "CC-MAIN-2026-21"
 

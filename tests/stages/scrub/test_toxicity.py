@@ -5,10 +5,10 @@ import pytest
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.safety import Toxicity
+from datapipe_assets.resources.linear_model import load_linear
+from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.scrub.toxicity import score_toxicity
 from datapipe_assets.stages.scrub.word_lists import count_listed_words, read_word_lists
-from resources.linear_model import load_linear
-from resources.model_file import locate
 
 MODELS = {language: load_linear(locate(source), "toxicity") for language, source in Toxicity().models.items()}
 ABUSE = {

@@ -11,11 +11,11 @@ import tokenizers
 from datapipe_assets.demo.articles import ARTICLES
 from datapipe_assets.recipe.mixture import Mixture
 from datapipe_assets.recipe.tokenizer import Tokenizer
+from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.tokenizer_model import load_codec
 from datapipe_assets.stages.tokenize.encode import encode_documents, token_type
 from datapipe_assets.stages.tokenize.sample import draw_passages, sampling_rates
 from datapipe_assets.stages.tokenize.train import train_tokenizer
-from resources.errors import ResourceError
-from resources.tokenizer_model import load_codec
 
 TYPES = ["bpe", "unigram", "byte_bpe", "wordpiece"]
 TEXTS = [article.text for article in ARTICLES]

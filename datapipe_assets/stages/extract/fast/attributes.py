@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from datapipe_assets.resources.extractor_model import WORD_BITS
 from datapipe_assets.stages.extract.fast.cursor import (
     APOSTROPHE,
     BANG,
@@ -25,7 +26,6 @@ from datapipe_assets.stages.extract.fast.cursor import (
     peek,
     read_name,
 )
-from resources.extractor_model import WORD_BITS
 
 # The first six flags reach the parsed tree.
 HIDDEN, PREFORMATTED, RENUMBERED, DESCRIPTION, ARTICLE, IN_PAGE, SELF_CLOSED, TEX, NO_SIZE = (

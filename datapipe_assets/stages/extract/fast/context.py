@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from datapipe_assets.resources.extractor_model import FEATURES
 from datapipe_assets.stages.extract.fast.cursor import helper, kernel
 from datapipe_assets.stages.extract.fast.features import (
     FIRST_FEATURES,
@@ -13,7 +14,6 @@ from datapipe_assets.stages.extract.fast.features import (
     put,
 )
 from datapipe_assets.stages.extract.fast.layout import SIZE, Layout
-from resources.extractor_model import FEATURES
 
 _MAIN, _ALL, _VOTES = range(3)
 _HOPELESS = 0.04

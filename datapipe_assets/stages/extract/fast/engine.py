@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from datapipe_assets.resources.extractor_model import Extractor
 from datapipe_assets.stages.extract import parsers
 from datapipe_assets.stages.extract.batch import Batch
 from datapipe_assets.stages.extract.fast.blocks import read_layout
@@ -13,7 +14,6 @@ from datapipe_assets.stages.extract.fast.layout import PROSE, Layout
 from datapipe_assets.stages.extract.fast.render import render
 from datapipe_assets.stages.extract.fast.scores import choose_blocks, score_blocks
 from datapipe_assets.stages.extract.fast.slim import Slim, slim
-from resources.extractor_model import Extractor
 
 _UNSURE_BELOW_F1 = 0.35
 # With less prose than this, trafilatura has nothing better to find.

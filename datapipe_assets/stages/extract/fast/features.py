@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from datapipe_assets.resources.extractor_model import FEATURES
 from datapipe_assets.stages.extract.fast import layout, tags
 from datapipe_assets.stages.extract.fast.characters import ELLIPSIS
 from datapipe_assets.stages.extract.fast.cursor import extend_hash, helper, kernel
 from datapipe_assets.stages.extract.fast.layout import LINKED, PROSE, SIZE, Layout
-from resources.extractor_model import FEATURES
 
 PURITY, CONTAINER, PATH, WORDING = range(4)
 """The linear models. From an element's words: how much of its text is main text, and whether it is the main text's

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from datapipe_assets.resources.extractor_model import DEPTH, LEAVES, Extractor, Forest
 from datapipe_assets.stages.extract.fast.context import add_context
 from datapipe_assets.stages.extract.fast.cursor import kernel
 from datapipe_assets.stages.extract.fast.features import describe
 from datapipe_assets.stages.extract.fast.layout import SIZE, Layout
-from resources.extractor_model import DEPTH, LEAVES, Extractor, Forest
 
 # As a share of the best chance on the page. A block raises the expected F1 if its chance is over half of that F1.
 _BAR = 0.45
