@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from dagster import ConfigurableResource
-from obstore.exceptions import BaseError
+from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore, S3Store
+from pydantic import BaseModel
 
 from datapipe_assets.resources.errors import ResourceError
 from datapipe_assets.resources.s3_input import allows_http, cause_of, connect
@@ -22,7 +22,7 @@ class Stamp(NamedTuple):
     etag: str | None
 
 
-class ObjectStore(ConfigurableResource):
+class ObjectStore(BaseModel, frozen=True):
     """Holds manifests, tables and datasets. Writes are atomic. Reading a missing object raises FileNotFoundError."""
 
     url: str
@@ -55,6 +55,15 @@ class ObjectStore(ConfigurableResource):
             size = content.stat().st_size if isinstance(content, Path) else len(content)
             return Stamp(size, store.put(path, content)["e_tag"])
 
+    def create(self, path: str, content: bytes) -> bool:
+        """Writes the object unless it exists. Of several who try at once, one succeeds."""
+        with self._using("write", path) as store:
+            try:
+                store.put(path, content, mode="create")
+            except AlreadyExistsError:
+                return False
+        return True
+
     def stamp(self, path: str) -> Stamp | None:
         with suppress(FileNotFoundError), self._using("read", path) as store:
             found = store.head(path)
@@ -66,6 +75,19 @@ class ObjectStore(ConfigurableResource):
         with self._using("list", folder) as store:
             batches = store.list(folder, chunk_size=1000)
             return {found["path"]: Stamp(found["size"], found["e_tag"]) for batch in batches for found in batch}
+
+    def times(self, folder: str) -> dict[str, float]:
+        """When each object under the folder was written, in seconds since 1970."""
+        with self._using("list", folder) as store:
+            batches = store.list(folder, chunk_size=1000)
+            return {found["path"]: found["last_modified"].timestamp() for batch in batches for found in batch}
+
+    def remove_partial_writes(self) -> None:
+        """A killed write leaves `NAME#1` in a local folder, where no listing shows it."""
+        if "://" not in self.url:
+            for path in Path(self.url).rglob("*#*"):
+                if path.name.rpartition("#")[2].isdecimal() and path.is_file():
+                    path.unlink(missing_ok=True)
 
     def delete(self, path: str) -> None:
         with suppress(FileNotFoundError), self._using("delete", path) as store:
