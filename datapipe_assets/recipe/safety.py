@@ -1,6 +1,6 @@
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from datapipe_assets.recipe.by_language import added_to
 from datapipe_assets.recipe.kinds import Kind
@@ -8,7 +8,19 @@ from datapipe_assets.recipe.section import Section, Share
 
 PiiKind = Literal["email", "phone", "ssn", "id", "card", "iban", "ip", "address", "secret"]
 PII_KINDS: tuple[PiiKind, ...] = get_args(PiiKind)
+REFERENCE_KINDS: tuple[Kind, ...] = ("wiki", "books", "papers", "math")
 _TOXICITY = {"en": "embedded:toxicity_en.npz", "zh": "embedded:toxicity_zh.npz"}
+
+
+def _listed_in(value: object) -> object:
+    """`[pii.kinds.code]` may repeat the keys of `[pii]`, as `[rules.kinds.code]` repeats those of `[rules]`."""
+    if not isinstance(value, dict):
+        return value
+    if value.keys() <= {"enabled", "kinds"} and value.get("enabled") is False:
+        return ()
+    if "kinds" in value and value.keys() <= {"enabled", "kinds"} and value.get("enabled", True) is True:
+        return value["kinds"]
+    raise ValueError('give a list of what to replace, such as `code = ["email", "secret"]` under `[pii.kinds]`')
 
 
 class Pii(Section):
@@ -16,8 +28,27 @@ class Pii(Section):
 
     enabled: bool = True
     """False leaves personal details in the dataset."""
-    kinds: tuple[PiiKind, ...] = PII_KINDS
-    """What to replace. The placeholder is the kind in capitals; `id` is the Chinese resident ID number."""
+    kinds: dict[Kind, Annotated[tuple[PiiKind, ...], BeforeValidator(_listed_in)]] = {}  # noqa: RUF012
+    """What to replace, of `email`, `phone`, `ssn`, `id` (Chinese), `card`, `iban`, `ip`, `address` and `secret`: one
+    list for all sources, or a list by kind of source, as in `{code = ["email", "secret"]}`. A kind that is not named
+    has all replaced, except that `wiki`, `books`, `papers` and `math` keep street addresses."""
+
+    @field_validator("kinds", mode="before")
+    @classmethod
+    def _one_list_for_all(cls, kinds: object) -> object:
+        if isinstance(kinds, dict):
+            return kinds
+        return dict.fromkeys(get_args(Kind), TypeAdapter(tuple[PiiKind, ...]).validate_python(kinds))
+
+    def kinds_for(self, source_kind: Kind) -> tuple[PiiKind, ...]:
+        if not self.enabled:
+            return ()
+        if source_kind in self.kinds:
+            return self.kinds[source_kind]
+        # Their addresses are those of landmarks, institutions and people who never lived.
+        if source_kind in REFERENCE_KINDS:
+            return tuple(kind for kind in PII_KINDS if kind != "address")
+        return PII_KINDS
 
 
 class Toxicity(Section):

@@ -25,10 +25,11 @@ def scrub(
     models: Mapping[str, LinearModel],
     listed: list[str],
     index: BenchmarkIndex | None,
+    source_kind: Kind = "web",
 ) -> pl.DataFrame:
     """Takes `text` and `language`. Looks at the text before it is redacted, as a benchmark may hold an address."""
     texts = documents["text"]
-    return redact_and_count(texts, pii.kinds if pii.enabled else ()).with_columns(
+    return redact_and_count(texts, pii.kinds_for(source_kind)).with_columns(
         toxicity=score_toxicity(texts, documents["language"], models),
         listed_words=count_listed_words(texts, listed),
         benchmark=index.find(texts) if index else pl.lit(None, pl.String),
@@ -55,15 +56,15 @@ def safety_bounds(settings: Toxicity, kind: Kind) -> dict[str, float | None]:
     return {"max_toxicity": threshold, "max_listed_words": settings.max_listed_words}
 
 
-def rescan(table: pl.DataFrame, pii: Pii) -> tuple[int, int]:
+def rescan(table: pl.DataFrame, pii: Pii, source_kind: Kind = "web") -> tuple[int, int]:
     """How many final texts were read again, and how many still hold personal details.
 
     It reads those that had any, where a fault would show, and the sixteenth of the others whose `id` starts with 0.
     """
-    if not pii.enabled:
+    if not (kinds := pii.kinds_for(source_kind)):
         return 0, 0
     texts = table.filter((pl.sum_horizontal("^redacted_.*$") > 0) | pl.col("id").str.starts_with("0"))["text"]
-    return len(texts), len(find_pii(texts, pii.kinds))
+    return len(texts), len(find_pii(texts, kinds))
 
 
 @lru_cache(maxsize=1)

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 import polars as pl
 
-from datapipe_assets.recipe.safety import PII_KINDS, PiiKind
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.safety import PII_KINDS, Pii, PiiKind
 from datapipe_assets.stages.scrub.pii import addresses, addresses_zh, emails, ibans, ips, numbers, secrets
 from datapipe_assets.stages.scrub.pii.detector import Span
 
@@ -24,9 +25,9 @@ _FOLDED = (
 )
 
 
-def redact(texts: pl.Series) -> pl.Series:
-    """The texts with every kind of personal detail replaced. Redacting them again changes nothing."""
-    return redact_and_count(texts)["text"].alias(texts.name)
+def redact(texts: pl.Series, source_kind: Kind = "web") -> pl.Series:
+    """The texts as the default recipe redacts them. Redacting them again changes nothing."""
+    return redact_and_count(texts, Pii().kinds_for(source_kind))["text"].alias(texts.name)
 
 
 def redact_and_count(texts: pl.Series, kinds: Collection[PiiKind] = PII_KINDS) -> pl.DataFrame:
