@@ -11,4 +11,18 @@ class InputMissing(ResourceError):
 
 
 class HostBlocked(ResourceError):
-    """A host has refused us for asking too often. Nothing more may be sent to it."""
+    """A host has refused us for asking too often. Nothing more may be sent to it.
+
+    The message names no file, so that it is the same for every file on that host.
+    """
+
+    def __init__(self, host: str) -> None:
+        super().__init__(host)
+        self.host = host
+
+    def __str__(self) -> str:
+        return (
+            f"{self.host} refuses our requests (HTTP 403), so no more are sent to it. "
+            "It may have blocked this machine for asking too often: wait, then run again with fewer workers. "
+            "If its files are not public, give signed URLs."
+        )

@@ -1,63 +1,86 @@
-"""Input files at an HTTP address."""
+"""Files at an HTTP address. A message never quotes the server or the client: either may echo a signed query."""
 
+import re
 import ssl
-import urllib.error
-import urllib.request
 from collections.abc import Generator
-from http.client import HTTPException, HTTPResponse, InvalidURL
+from http.client import HTTPException, HTTPResponse, InvalidURL, responses
+from urllib.error import HTTPError, URLError
 from urllib.parse import quote
+from urllib.request import BaseHandler, Request, build_opener
 
-from datapipe_assets.resources.errors import ResourceError
-from datapipe_assets.resources.input_files import shown
-from datapipe_assets.resources.remote_file import Download, PassingFault, patiently
+from datapipe_assets.resources.errors import HostBlocked, InputMissing, ResourceError
+from datapipe_assets.resources.input_files import blocked_hosts, host_of_input, shown
+from datapipe_assets.resources.remote_file import Download, Interrupted, retrying, timeout_seconds
 
-_TIMEOUT_SECONDS = 60
-_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
-_FORBIDDEN = " The server refuses access, so it is not asked again. Check the address, or wait if you were blocked."
+_BUSY_STATUSES = {408, 429, 500, 502, 503, 504}
+_SIGNED = re.compile(r"[?&][^=&]*(sig|token|key|auth|secret|credential|hmac|hash|policy|expir)[^=&]*=", re.IGNORECASE)
+_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+|\*)")
+_reached_hosts: set[str | None] = set()
 
 
 def describe(url: str) -> tuple[int, str]:
     """The file's size and stamp. Asks by GET, as signed addresses allow nothing else."""
-    with patiently(url, lambda: _request(url, 0, connected_before=False)) as response:
-        size = _size(response) or 0
-        return size, f"{size}-{_tag(response)}"
+    size, tag, _ = retrying(url)(fetch, url, 0)
+    return size or 0, f"{size or 0}-{tag}"
 
 
 def fetch(url: str, start: int) -> Download:
-    response = _request(url, start, connected_before=True)
+    response = _request(url, start)
     # A server that ignores ranges starts again from the beginning.
-    return Download(_size(response), _tag(response), _blocks(response, 0 if response.status == 206 else start))
+    first, size = "0", response.headers.get("Content-Length", "")
+    if response.status == 206:
+        sent = _RANGE.fullmatch(response.headers.get("Content-Range", ""))
+        if not sent or int(sent[1]) > start:
+            raise ResourceError(f"{shown(url)} cannot be read: its server sends another range than was asked for.")
+        first, size = sent.groups()
+    tag = response.headers.get("ETag") or response.headers.get("Last-Modified") or ""
+    return Download(int(size) if size.isdecimal() else None, tag, _blocks(response, start - int(first)))
 
 
-def _request(url: str, start: int, connected_before: bool) -> HTTPResponse:
+class _SpareBlockedHosts(BaseHandler):
+    """Sees every request before it is sent, also those that follow a redirect."""
+
+    def http_request(self, request: Request) -> Request:
+        if (host := host_of_input(request.full_url)) in blocked_hosts:
+            raise HostBlocked(host)
+        return request
+
+    https_request = http_request
+
+
+def _request(url: str, start: int) -> HTTPResponse:
     headers = {"User-Agent": "datapipe"} | ({"Range": f"bytes={start}-"} if start else {})
     try:
-        request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
-        return urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)
-    except urllib.error.HTTPError as error:
+        request = Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
+        response = build_opener(_SpareBlockedHosts).open(request, timeout=timeout_seconds())
+    except HTTPError as error:
         error.close()
-        if error.code in _PASSING_STATUSES:
-            wait = error.headers.get("Retry-After", "")
-            raise PassingFault(f"HTTP {error.code}", int(wait) if wait.isdecimal() else 0) from None
-        advice = _FORBIDDEN if error.code in (401, 403) else ""
-        raise ResourceError(f"{shown(url)} cannot be read: HTTP {error.code} {error.reason}.{advice}") from None
+        raise _refusal(url, error) from None
     except (InvalidURL, ValueError):
         raise ResourceError(f"{shown(url)} is not a valid address.") from None
-    except (OSError, HTTPException) as error:
-        cause = getattr(error, "reason", error)
+    except URLError as error:
+        if isinstance(error.reason, ssl.SSLCertVerificationError | str):
+            raise ResourceError(f"{shown(url)} cannot be reached: {error.reason}.") from None
         # A server that has never been reached is most likely a mistyped one.
-        if isinstance(cause, ssl.SSLCertVerificationError) or (cause is not error and not connected_before):
-            raise ResourceError(f"{shown(url)} cannot be reached: {cause}.") from None
-        raise PassingFault(str(cause)) from None
+        raise Interrupted(str(error.reason), max_tries=10 if host_of_input(url) in _reached_hosts else 3) from None
+    except (OSError, HTTPException) as error:
+        raise Interrupted(f"no answer came ({type(error).__name__})") from None
+    _reached_hosts.add(host_of_input(url))
+    return response
 
 
-def _size(response: HTTPResponse) -> int | None:
-    size = response.headers.get("Content-Range" if response.status == 206 else "Content-Length", "").split("/")[-1]
-    return int(size) if size.isdecimal() else None
-
-
-def _tag(response: HTTPResponse) -> str:
-    return response.headers.get("ETag") or response.headers.get("Last-Modified") or ""
+def _refusal(url: str, error: HTTPError) -> Exception:
+    status = f"HTTP {error.code} {responses.get(error.code, '')}".strip()
+    if error.code in _BUSY_STATUSES:
+        wait = error.headers.get("Retry-After", "")
+        return Interrupted(status, retry_after=int(wait) if wait.isdecimal() else 0)
+    if error.code == 403 and (_SIGNED.search(url) or _SIGNED.search(error.url)):
+        return ResourceError(f"{shown(url)} cannot be read: {status}. Its signature may have expired.")
+    if error.code == 403:
+        # After a redirect these are two hosts: the one that refuses, and the one that leads there.
+        blocked_hosts.update(filter(None, map(host_of_input, [url, error.url])))
+        return HostBlocked(str(host_of_input(url)))
+    return (InputMissing if error.code in (404, 410) else ResourceError)(f"{shown(url)} cannot be read: {status}.")
 
 
 def _blocks(response: HTTPResponse, skip: int) -> Generator[bytes, None, None]:
@@ -68,4 +91,4 @@ def _blocks(response: HTTPResponse, skip: int) -> Generator[bytes, None, None]:
                     yield block[skip:]
                 skip = max(skip - len(block), 0)
         except (OSError, HTTPException) as error:
-            raise PassingFault(f"the connection broke ({type(error).__name__})") from None
+            raise Interrupted(f"the connection broke ({type(error).__name__})") from None

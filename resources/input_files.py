@@ -2,12 +2,17 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from datapipe_assets.resources.errors import InputMissing, ResourceError
+
+blocked_hosts: set[str] = set()
+"""The hosts that have answered this process with 403. No request goes to them."""
+_CREDENTIALS = re.compile(r"^(\w+://)[^/?#]*@")
 
 
 class InputFile(NamedTuple):
@@ -22,14 +27,31 @@ class InputFile(NamedTuple):
 
 
 def is_remote(location: str) -> bool:
-    return location.startswith(("s3://", "http://", "https://"))
+    return location.startswith("s3://") or is_http(location)
+
+
+def is_http(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
+def host_of_input(location: str) -> str | None:
+    """The host that HostBlocked would name for this input, with its port if unusual. None unless it is read by HTTP."""
+    if not is_http(location):
+        return None
+    scheme, _, rest = shown(location).lower().partition("://")
+    return rest.partition("/")[0].removesuffix(":443" if scheme == "https" else ":80")
+
+
+def forget_blocked_hosts() -> None:
+    """Lets this process ask every host again."""
+    blocked_hosts.clear()
 
 
 def absolute(location: str) -> str:
     """The one spelling under which a location is stored."""
     if not is_remote(location):
         return os.path.abspath(Path(location).expanduser())  # noqa: PTH100 - a link keeps the name the user gave
-    if "@" in urlsplit(location).netloc:
+    if _CREDENTIALS.match(location):
         raise ResourceError(f"{shown(location)} is given with credentials, which would be stored. Leave them out.")
     return location.rstrip("/") if location.startswith("s3://") else location
 
@@ -38,12 +60,13 @@ def shown(location: str) -> str:
     """The location without the parts of a URL that may hold secrets."""
     if not is_remote(location):
         return location
-    url = urlsplit(location)
-    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    location = _CREDENTIALS.sub(r"\1", location)
+    # In an S3 key, `?` and `#` are ordinary characters.
+    return re.split("[?#]", location)[0] if is_http(location) else location
 
 
 def base_name(location: str) -> str:
-    path = unquote(urlsplit(location).path) if location.startswith(("http://", "https://")) else location
+    path = unquote(shown(location).split("/", 2)[2].partition("/")[2]) if is_http(location) else location
     return path.rstrip("/").rpartition("/")[2]
 
 
@@ -62,7 +85,7 @@ def list_inputs(location: str) -> list[InputFile]:
             is_folder = Path(location).is_dir()
             files = list(_walk(location, "", set())) if is_folder else [_on_disk(base_name(location), location)]
         except OSError as error:
-            raise ResourceError(f"{error.filename} cannot be read: {error.strerror}.") from error
+            raise _unreadable(error, location) from error
         except UnicodeEncodeError as error:
             raise ResourceError(f"The name {error.object!a} is not UTF-8. Rename that file.") from None
     return sorted(files)
@@ -74,8 +97,7 @@ def open_input(location: str) -> IO[bytes]:
         try:
             return Path(location).open("rb")
         except OSError as error:
-            kind = InputMissing if isinstance(error, FileNotFoundError) else ResourceError
-            raise kind(f"{location} cannot be read: {error.strerror}.") from error
+            raise _unreadable(error, location) from error
     from datapipe_assets.resources.remote_file import RemoteFile
 
     if location.startswith("s3://"):
@@ -83,6 +105,13 @@ def open_input(location: str) -> IO[bytes]:
     else:
         from datapipe_assets.resources.http_input import fetch
     return io.BufferedReader(RemoteFile(location, fetch), 1 << 16)
+
+
+def _unreadable(error: OSError, location: str) -> ResourceError:
+    path = error.filename or location
+    # A file that vanishes while its folder is listed does not make the folder missing.
+    is_missing = isinstance(error, FileNotFoundError | NotADirectoryError) and Path(path) == Path(location)
+    return (InputMissing if is_missing else ResourceError)(f"{path} cannot be read: {error.strerror}.")
 
 
 def _on_disk(name: str, path: str) -> InputFile:

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.exceptions import AlreadyExistsError, BaseError, GenericError
 from obstore.store import LocalStore, S3Store
 from pydantic import BaseModel
 
-from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.errors import ResourceError, TransientError
 from datapipe_assets.resources.s3_input import allows_http, cause_of, connect
 
 
@@ -100,7 +100,8 @@ class ObjectStore(BaseModel, frozen=True):
         except FileNotFoundError:
             raise
         except (BaseError, OSError) as error:
-            raise ResourceError(f"Cannot {verb} {self.address(path)}: {cause_of(error)}") from None
+            kind = TransientError if isinstance(error, GenericError) and "://" in self.url else ResourceError
+            raise kind(f"Cannot {verb} {self.address(path)}: {cause_of(error)}") from None
 
 
 @cache

@@ -9,8 +9,8 @@ from typing import Any
 from obstore.exceptions import BaseError, GenericError
 from obstore.store import S3Store
 
-from datapipe_assets.resources.errors import ResourceError
-from datapipe_assets.resources.remote_file import Download, PassingFault
+from datapipe_assets.resources.errors import InputMissing, ResourceError, TransientError
+from datapipe_assets.resources.remote_file import Download, Interrupted
 
 
 def list_objects(location: str) -> list[tuple[str, str, int, str, float]]:
@@ -65,8 +65,10 @@ def _using(location: str, passing: bool = False) -> Iterator[S3Store]:
         yield connect(f"s3://{_split(location)[0]}", os.getpid())
     except (BaseError, OSError) as error:
         if passing and isinstance(error, GenericError):
-            raise PassingFault(cause_of(error)) from None
-        raise ResourceError(f"{location} cannot be read: {cause_of(error)}") from None
+            raise Interrupted(cause_of(error)) from None
+        missing = isinstance(error, FileNotFoundError)
+        kind = InputMissing if missing else TransientError if isinstance(error, GenericError) else ResourceError
+        raise kind(f"{location} cannot be read: {cause_of(error)}") from None
 
 
 def _split(location: str) -> tuple[str, str]:

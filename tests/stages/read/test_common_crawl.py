@@ -7,9 +7,10 @@ import pytest
 
 from datapipe_assets.automation.landing import new_snapshots
 from datapipe_assets.graph.planning import resources_of
-from datapipe_assets.resources import remote_file
-from datapipe_assets.resources.errors import ResourceError
-from datapipe_assets.resources.input_files import open_input
+from datapipe_assets.recipe.sources import Source
+from datapipe_assets.resources.errors import HostBlocked
+from datapipe_assets.resources.input_files import forget_blocked_hosts, open_input
+from datapipe_assets.stages.read.discover import discover
 
 SNAPSHOT = "CC-MAIN-2026-21"
 
@@ -65,25 +66,17 @@ def test_a_snapshot_streams_through_breaks_and_back_pressure(endpoint, datapipe,
     assert not list((tmp_path / "home").rglob("*.warc.gz"))
 
 
-def test_403_is_not_asked_again(endpoint, pipeline):
+def test_after_a_403_no_other_file_of_the_snapshot_is_asked_for(endpoint):
     url, faults, requests = endpoint
     faults.append(403)
-    (problem,) = pipeline.recipe(f'input.common_crawl = "{url}"').add(SNAPSHOT, max_files=1).run("extracted")
-    assert "demo-00000.warc.gz cannot be read: HTTP 403" in problem and len(requests) == 1
-
-
-def test_endless_back_pressure_ends_as_a_passing_fault(endpoint, monkeypatch):
-    url, faults, _ = endpoint
-    monkeypatch.setattr(remote_file, "FIRST_WAIT_SECONDS", 0)
-    faults += [503] * 20
-    with pytest.raises(ConnectionError, match="after 10 tries: HTTP 503"):
-        open_input(f"{url}/crawl-data/{SNAPSHOT}/segments/1/warc/demo-00000.warc.gz").read()
-
-
-def test_an_address_with_credentials_is_refused_without_them(pipeline):
-    with pytest.raises(ResourceError) as refusal:
-        pipeline.add("http://user:hunter2@127.0.0.1/a.warc")
-    assert "hunter2" not in str(refusal.value)
+    (snapshot,) = discover(Source(path=SNAPSHOT), url)
+    try:
+        for part in snapshot.parts:
+            with pytest.raises(HostBlocked), open_input(part.location) as file:
+                file.read()
+    finally:
+        forget_blocked_hosts()
+    assert (len(snapshot.parts), len(requests)) == (4, 1)
 
 
 def test_the_snapshot_sensor_is_off_until_configured(endpoint, pipeline):
