@@ -1,5 +1,6 @@
 """A column of texts as one run of bytes, the form that numba kernels read."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,12 @@ def as_utf8(texts: pl.Series) -> Utf8:
     offsets = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(texts.str.len_bytes().to_numpy(), dtype=np.int64, out=offsets[1:])
     return Utf8(np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8), offsets)
+
+
+def as_series(texts: Utf8) -> pl.Series:
+    data = texts.data.data
+    pieces = [data[start:end].tobytes() for start, end in pairwise(texts.offsets.tolist())]
+    return pl.Series(pieces, dtype=pl.Binary).cast(pl.String)
 
 
 @njit(cache=True, inline="always")
