@@ -11,11 +11,11 @@ import numpy as np
 from datapipe_assets.resources.errors import ResourceError
 from datapipe_assets.resources.model_file import DOWNLOADS, ModelFile, locate
 
-FORMAT = 1
+FORMAT = 2
 """Changes with the file's layout, and with the meaning of any feature."""
 WORD_BITS = 18
 WORD_MODELS = 4
-FEATURES = 166
+FEATURES = 172
 DEPTH = 6
 LEAVES = 1 << DEPTH
 

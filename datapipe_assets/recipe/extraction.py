@@ -35,7 +35,7 @@ class Extraction(Section):
     """Finding each page's main text."""
 
     engine: Engine = "fast"
-    """`fast` is the learned extractor, which hands the few pages it is unsure of to trafilatura."""
+    """`fast` is the learned extractor, which writes Markdown. The others write their own plain text."""
     model: str = "embedded:extractor.npz"
     """The model of the `fast` engine."""
     domains: dict[str, Selectors] = {}  # noqa: RUF012

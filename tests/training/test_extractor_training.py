@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from datapipe_assets.resources.extractor_model import DEPTH
-from datapipe_assets.stages.extract.fast.engine import main_text
-from datapipe_assets.stages.extract.fast.scores import predict
+from datapipe_assets.stages.extract.engine import main_text
+from datapipe_assets.stages.extract.model.scores import predict
 from training.extractor.fit import as_forest, fit_extractor
 from training.extractor.labels import examples_from
 from training.extractor.measures import f1_of, shingle_f1
@@ -24,7 +24,7 @@ def test_training_is_repeatable_and_carries_over_to_new_hosts():
     model = fit_extractor(examples[2:])
     np.testing.assert_equal(model, fit_extractor(examples[2:]))
     for example in examples[:2]:
-        assert main_text(example.layout, model).text == example.page.gold_text
+        assert main_text(example.layout.tree, model) == example.page.gold_text
 
 
 def test_the_kernel_predicts_what_lightgbm_does():

@@ -7,9 +7,9 @@ import lightgbm
 import numpy as np
 
 from datapipe_assets.resources.extractor_model import DEPTH, LEAVES, Extractor, Forest
-from datapipe_assets.stages.extract.fast.context import add_context
-from datapipe_assets.stages.extract.fast.features import FIRST_FEATURES, describe
-from datapipe_assets.stages.extract.fast.scores import predict
+from datapipe_assets.stages.extract.model.context import add_context
+from datapipe_assets.stages.extract.model.features import FIRST_FEATURES, describe
+from datapipe_assets.stages.extract.model.scores import predict
 from training.extractor.labels import Example
 from training.extractor.words import fit_words
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from datapipe_assets.stages.extract import parsers
-from datapipe_assets.stages.extract.batch import Batch
-from datapipe_assets.stages.extract.fast.blocks import read_layout
-from datapipe_assets.stages.extract.fast.engine import parse
-from datapipe_assets.stages.extract.fast.layout import SIZE, Layout
-from datapipe_assets.stages.extract.fast.slim import slim
+from datapipe_assets.stages.extract.fates import Refused
+from datapipe_assets.stages.extract.isolation import isolated
+from datapipe_assets.stages.extract.layout.layout import SIZE, Layout
+from datapipe_assets.stages.extract.layout.reader import read_layout
+from datapipe_assets.stages.extract.markdown.writer import block_texts
+from datapipe_assets.stages.extract.scan.parser import parse
 from training.extractor.measures import SHINGLE, shingles_of, squeezed, words_of
 from training.extractor.pages import SourcePage
 
@@ -31,15 +32,14 @@ class Example(NamedTuple):
 def examples_from(pages: Iterable[SourcePage]) -> Iterator[Example]:
     """Pages without gold text are labelled by trafilatura, corrected by their snippets, and count for less."""
     for page in pages:
-        batch, html = Batch(), {0: page.html}
-        for layout in batch.here(read_layout, parse(batch, html, batch.here(slim, html))).values():
-            text = page.gold_text or batch.apart(parsers.trafilatura_text, {0: (page.html,)}).get(0)
-            if text and len(layout.blocks):
-                yield example_of(page._replace(html=b""), layout, text)
+        text = page.gold_text or isolated(parsers.trafilatura_text, [(page.html,)])[0]
+        layout = read_layout(parse(page.html))
+        if text and not isinstance(text, Refused) and len(layout.blocks):
+            yield example_of(page, layout, text)
 
 
 def example_of(page: SourcePage, layout: Layout, main_text: str) -> Example:
-    texts = [layout.text[start:end].tobytes().decode() for start, end in layout.blocks[["start", "end"]].tolist()]
+    texts = block_texts(layout)
     labels, found = _align(texts, main_text)
     sizes = layout.counts[:, SIZE] + 2.0
     # A block's weight is about what a mistake on it takes from the page's F1.

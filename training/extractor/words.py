@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from datapipe_assets.resources.extractor_model import WORD_BITS, WORD_MODELS
-from datapipe_assets.stages.extract.fast.features import CONTAINER, PATH, PURITY, WORDING
-from datapipe_assets.stages.extract.fast.layout import SIZE
+from datapipe_assets.stages.extract.layout.layout import SIZE
+from datapipe_assets.stages.extract.model.features import CONTAINER, PATH, PURITY, WORDING
 from training.extractor.labels import Example
 
 _MIN_HOSTS = 4

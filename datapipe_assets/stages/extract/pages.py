@@ -1,24 +1,22 @@
 """Turns a stream of pages into their main texts."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
-from html import unescape
 from typing import NamedTuple
 
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.extraction import Extraction as Settings
 from datapipe_assets.resources.extractor_model import Extractor
 from datapipe_assets.stages.extract import parsers
-from datapipe_assets.stages.extract.batch import Batch
 from datapipe_assets.stages.extract.clean import clean_spaced_text, clean_text
-from datapipe_assets.stages.extract.fast import engine as fast
-from datapipe_assets.stages.extract.fast.blocks import read_layout
-from datapipe_assets.stages.extract.fast.slim import slim
-from datapipe_assets.stages.extract.fates import NO_TEXT
+from datapipe_assets.stages.extract.engine import all_text, main_text
+from datapipe_assets.stages.extract.fates import NO_TEXT, Refused
+from datapipe_assets.stages.extract.isolation import isolated
+from datapipe_assets.stages.extract.markdown.markup import decoded
+from datapipe_assets.stages.extract.scan.nodes import Tree
+from datapipe_assets.stages.extract.scan.parser import parse
 
 _BATCH_PAGES = 32
 _BATCH_BYTES = 8 << 20
-_MAX_FALLBACK_BYTES = 256 << 10  # On one larger page, trafilatura can take as long as `fast` does on hundreds.
 _MAX_TITLE_BYTES = 1000
 _LIBRARIES = {"trafilatura": parsers.trafilatura_text, "resiliparse": parsers.resiliparse_text}
 
@@ -52,42 +50,43 @@ def extract_pages(pages: Iterable[Page], settings: Settings, model: Extractor) -
     yield from _extract(waiting, settings, model)
 
 
-def _extract(pages: list[Page], settings: Settings, model: Extractor) -> Iterator[Extraction]:
-    batch = Batch()
-    html = {number: page.html for number, page in enumerate(pages)}
-    engines: dict[int, str] = {number: "whole" if page.whole else settings.engine for number, page in enumerate(pages)}
-    # For every engine, because it enforces the limits before any parser runs.
-    slims = batch.here(lambda page: slim(page.html, page.whole), dict(enumerate(pages)))
-    titles = {number: _clean_title(page.title) for number, page in slims.items()}
+def _extract(pages: list[Page], settings: Settings, model: Extractor) -> list[Extraction]:
+    """Our own parser reads every page first, since it enforces the limits before any library's parser runs."""
+    results: dict[int, Extraction] = {}
+    for_libraries: dict[int, bytes] = {}
+    for number, page in enumerate(pages):
+        engine: str = "whole" if page.whole else settings.engine
+        title = None
+        try:
+            tree = parse(page.html, is_xml=page.whole)
+            title = _title_of(tree)
+            if not page.whole and (rule := settings.selectors_for(page.url)):
+                [selected] = isolated(parsers.with_selectors_applied, [(page.html, rule.keep, rule.drop)])
+                if isinstance(selected, Refused):
+                    raise selected
+                tree, engine = parse(selected[0]), "selectors" if selected[1] else engine
+            if engine in _LIBRARIES:
+                for_libraries[number], text = tree.html, ""
+            else:
+                text = clean_spaced_text(main_text(tree, model) if engine == "fast" else all_text(tree))
+            results[number] = _result(text, engine, title)
+        except Refused as refusal:
+            results[number] = _result(refusal, engine, title)
 
-    def given_to(engine: str) -> list[int]:
-        return [number for number in html if engines[number] == engine and number not in batch.fates]
-
-    rules = {
-        number: rule for number in given_to(settings.engine) if (rule := settings.selectors_for(pages[number].url))
-    }
-    calls = {number: (html[number], rule.keep, rule.drop) for number, rule in rules.items()}
-    for number, (selected, is_final) in batch.apart(parsers.with_selectors_applied, calls).items():
-        html[number] = selected
-        engines[number] = "selectors" if is_final else settings.engine
-        slims |= batch.here(partial(slim, keep_menus=is_final), {number: selected})
-
-    def trees(engine: str) -> dict[int, bytes]:
-        return fast.parse(batch, html, {number: slims[number] for number in given_to(engine)}, engine != "fast")
-
-    texts = batch.here(lambda tree: clean_spaced_text(fast.all_text(tree)), trees("selectors") | trees("whole"))
-    for number, verdict in batch.here(lambda tree: fast.main_text(read_layout(tree), model), trees("fast")).items():
-        texts[number] = clean_spaced_text(verdict.text)
-        if not verdict.is_sure and len(html[number]) <= _MAX_FALLBACK_BYTES:
-            engines[number] = "trafilatura"
-    for engine, parser in _LIBRARIES.items():
-        found = batch.apart(parser, {number: (html[number],) for number in given_to(engine)})
-        texts |= batch.here(clean_text, found)
-
-    for number, engine in engines.items():
-        fate = batch.fates.get(number) or (KEPT if texts[number] else NO_TEXT)
-        yield Extraction(texts[number] if fate == KEPT else None, engine, fate, titles.get(number))
+    if for_libraries:
+        found = isolated(_LIBRARIES[settings.engine], [(html,) for html in for_libraries.values()])
+        for number, each in zip(for_libraries, found, strict=True):
+            cleaned = each if isinstance(each, Refused) else clean_text(each)
+            results[number] = _result(cleaned, settings.engine, results[number].title)
+    return list(results.values())
 
 
-def _clean_title(title: bytes) -> str | None:
-    return " ".join(clean_text(unescape(title[:_MAX_TITLE_BYTES].decode(errors="ignore"))).split()) or None
+def _result(text: str | Refused, engine: str, title: str | None) -> Extraction:
+    if isinstance(text, Refused):
+        return Extraction(None, engine, text.fate, title)
+    return Extraction(text or None, engine, KEPT if text else NO_TEXT, title)
+
+
+def _title_of(tree: Tree) -> str | None:
+    start, end = tree.facts["title"], tree.facts["title_end"]
+    return " ".join(clean_text(decoded(tree.html[start : min(end, start + _MAX_TITLE_BYTES)])).split()) or None

@@ -1,6 +1,4 @@
-"""Every call into an HTML parser. These run in the child process, and import only what they use."""
-
-from datapipe_assets.stages.extract.fates import MAX_ELEMENTS, TOO_LARGE, Refused
+"""Every call into a library's HTML parser. These run in the child process, and import only what they use."""
 
 
 def trafilatura_text(html: bytes) -> str:
@@ -16,34 +14,13 @@ def resiliparse_text(html: bytes) -> str:
     return extract_plain_text(html.decode(errors="ignore"), main_content=True, alt_texts=False, comments=False)
 
 
-def parsed_body(html: bytes) -> bytes:
-    """The tree that a browser would build, written out again with every element closed."""
-    from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
-
-    body = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS).body
-    tree = ((body and body.html) or "").encode()
-    # The parser copies unclosed formatting tags into every later paragraph, so a small page can give a huge tree.
-    if len(tree) > MAX_ELEMENTS and tree.count(b"</") > MAX_ELEMENTS:
-        raise Refused(TOO_LARGE)
-    return tree
-
-
-def with_formulas_as_text(html: bytes) -> bytes:
-    from selectolax.lexbor import LexborHTMLParser
-
-    from datapipe_assets.stages.extract.formulas import write_out_formulas
-
-    tree = LexborHTMLParser(html)
-    write_out_formulas(tree)
-    return (tree.html or "").encode()
-
-
 def with_selectors_applied(html: bytes, keep: tuple[str, ...], drop: tuple[str, ...]) -> tuple[bytes, bool]:
     """The page without what `drop` matches, or only what `keep` matches in that; and whether `keep` matched."""
     from selectolax.lexbor import LexborHTMLParser
 
     tree = LexborHTMLParser(html)
-    for node in reversed(tree.css(", ".join(drop))) if drop else ():
+    dropped = tree.css(", ".join(drop)) if drop else []
+    for node in reversed(dropped):
         if node.tag == "html":
             return b"", False
         node.remove()

@@ -1,5 +1,6 @@
 """Whole pages through `extract_pages`, with the embedded model."""
 
+import json
 import subprocess
 import sys
 
@@ -9,7 +10,6 @@ from pydantic import ValidationError
 from datapipe_assets.recipe.extraction import Extraction
 from datapipe_assets.resources.extractor_model import load_extractor
 from datapipe_assets.stages.extract import fates, parsers
-from datapipe_assets.stages.extract.fast import engine
 from datapipe_assets.stages.extract.pages import Page, extract_pages
 
 ENGLISH = [
@@ -50,7 +50,7 @@ def extract(html, **settings):
 
 @pytest.mark.parametrize("paragraphs", [ENGLISH, CHINESE])
 def test_the_default_engine_keeps_the_article_and_nothing_else(paragraphs):
-    assert extract(article(paragraphs=paragraphs)) == ("\n".join(paragraphs), "fast", "kept", "Ferry")
+    assert extract(article(paragraphs=paragraphs)) == ("\n\n".join(paragraphs), "fast", "kept", "Ferry")
 
 
 @pytest.mark.parametrize("name", ENGINES)
@@ -64,23 +64,26 @@ def test_every_engine_finds_the_article_and_says_who_did(name):
 @pytest.mark.parametrize(
     ("html", "text"),
     [
-        ("<h2>What happens next</h2>", "What happens next"),
+        ("<h2>What happens next</h2>", "## What happens next"),
         (
             "<ul><li>Tickets<li>Bicycles<ol><li>Folding<li>Cargo</ol></ul>",
             "- Tickets\n- Bicycles\n  1. Folding\n  2. Cargo",
         ),
         (
             "<table><tr><th>Year<th>Trips<tr><td>2024<td>310<tr><td>2025<td>325</table>",
-            "Year | Trips\n2024 | 310\n2025 | 325",
+            "| Year | Trips |\n| --- | --- |\n| 2024 | 310 |\n| 2025 | 325 |",
         ),
-        ("<pre><code>def f(x):\n    if x &lt; 2:\n\treturn  x</code></pre>", "def f(x):\n    if x < 2:\n\treturn  x"),
+        (
+            "<pre><code>def f(x):\n    if x &lt; 2:\n\treturn  x</code></pre>",
+            "```\ndef f(x):\n    if x < 2:\n\treturn  x\n```",
+        ),
         ('<script type="math/tex; mode=display">a < b^2</script>', "$$a < b^2$$"),
-        (r"<div>\[ e^{i\pi} + 1 = 0 \]</div>", r"\[ e^{i\pi} + 1 = 0 \]"),
-        ("<blockquote><p>It is our bridge.</p></blockquote>", "It is our bridge."),
+        (r"<div>\[ e^{i\pi} + 1 = 0 \]</div>", r"$$e^{i\pi} + 1 = 0$$"),
+        ("<blockquote><p>It is our bridge.</p></blockquote>", "> It is our bridge."),
     ],
 )
 def test_structure_inside_the_article_stays(html, text, paragraphs):
-    assert f"{paragraphs[1]}\n{text}\n{paragraphs[2]}" in extract(article(html, paragraphs)).text
+    assert f"{paragraphs[1]}\n\n{text}\n\n{paragraphs[2]}" in extract(article(html, paragraphs)).text
 
 
 @pytest.mark.parametrize("html", [ENGLISH[0], f"<p>{CHINESE[0]}</p>", "<p>Closed today.</p>"])
@@ -135,14 +138,18 @@ def test_no_result_depends_on_the_pages_around_it(name):
     assert extract_all(pages, engine=name) == [extract(page, engine=name) for page in pages[:3]] * 12
 
 
-def test_an_unsure_page_goes_to_trafilatura(monkeypatch):
-    html = article(paragraphs=ENGLISH * 3)
-    monkeypatch.setattr(engine, "_UNSURE_BELOW_F1", 1.01)
-    assert extract(html) == extract(html, engine="trafilatura")
-    assert extract(html + " " * 300_000).engine == "fast"
+@pytest.mark.parametrize("body", ["\n".join(ENGLISH), "".join(f"<p>{paragraph}</p>" for paragraph in ENGLISH)])
+def test_a_body_that_only_json_ld_holds_is_read_unless_it_is_for_subscribers(body):
+    def page(shown, **more):
+        data = json.dumps({"@graph": [{"@type": "NewsArticle", "articleBody": body, **more}]})
+        return f'<script type="application/ld+json">{data}</script>{shown}'
+
+    assert extract(page("<p>Loading</p>")).text == "\n\n".join(ENGLISH)
+    assert extract(page("<p>Loading</p>", isAccessibleForFree=False)).text == "Loading"
+    assert extract(page(article(paragraphs=CHINESE * 2))).text.startswith(CHINESE[0])
 
 
-def test_a_sure_page_loads_no_parser_into_the_worker():
+def test_the_default_engine_loads_no_other_parser():
     script = f"""
 import sys
 from datapipe_assets.stages.extract.pages import Page, Settings, extract_pages
@@ -160,21 +167,18 @@ def test_pages_past_a_limit_are_refused_by_name_and_cost_no_other(name):
     assert [page.fate for page in found] == ["page_too_large", "page_too_large", "page_too_deep", "kept"]
 
 
-def test_a_page_that_the_parser_would_multiply_is_refused():
-    bold = "".join(f'<b class="{chr(97 + n % 26)}{chr(97 + n // 26)}">' for n in range(500))
-    assert extract(f"<p>{bold}a</p>" + "<p>b</p>" * 1500).fate == "page_too_large"
-
-
 @pytest.mark.parametrize(
     "sloppy",
     [
         "<div>" * 1000,
+        "<b><p>a</b></p>" * 3000,
+        "<p>" + "".join(f"<b class=c{n}>" for n in range(500)) + "a</p>" + "<p>b</p>" * 1500,
         "<select>" + "<option>a" * 5000 + "</select>",
         "<table>" + "<tr><td><font>a<td><b>b" * 3000 + "</table>",
         "<ul>" + "<li><a href=x>a" * 5000 + "</a></ul>",
         "<svg>" + "<path/>" * 5000 + "</svg>",
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_sloppy_markup_is_within_the_limits(sloppy):
     assert extract(article(sloppy)).fate == "kept"
@@ -196,7 +200,7 @@ def test_a_parser_that_crashes_costs_one_page(monkeypatch):
 def test_selectors_keep_and_drop_for_a_domain_and_its_subdomains(name):
     domains = {"Example.COM": {"keep": ["nav", "article", "article p"], "drop": ["article p + p"]}}
     assert extract(article(), engine=name, domains=domains)[:3] == (
-        f"Home Subscribe\n{ENGLISH[0]}",
+        f"Home Subscribe\n\n{ENGLISH[0]}",
         "selectors",
         "kept",
     )
@@ -208,12 +212,12 @@ def test_the_engine_decides_where_nothing_is_kept_and_the_longest_domain_wins():
         "example.com": {"keep": ["footer"]},
         "news.example.com": {"keep": ["#absent"], "drop": ["p:first-child"]},
     }
-    assert extract(article(), domains=domains)[:3] == ("\n".join(ENGLISH[1:]), "fast", "kept")
+    assert extract(article(), domains=domains)[:3] == ("\n\n".join(ENGLISH[1:]), "fast", "kept")
 
 
 def test_selectors_can_keep_table_rows_and_drop_everything():
     table = b"<table><tr><td>a<td>b<tr class=x><td>c<td>d</table>"
-    assert extract(table, domains={"example.com": {"keep": [".x"]}}).text == "c | d"
+    assert extract(table, domains={"example.com": {"keep": [".x"]}}).text == "c\n\nd"
     assert parsers.with_selectors_applied(table, (), ("*",)) == (b"", False)
 
 

@@ -1,48 +1,57 @@
 """What the fast engine reads from a page, before its model chooses."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from selectolax.lexbor import LexborHTMLParser
 
-from datapipe_assets.stages.extract.fast.engine import all_text
-from datapipe_assets.stages.extract.fast.slim import slim
-from datapipe_assets.stages.extract.parsers import parsed_body, with_formulas_as_text
+from datapipe_assets.stages.extract.engine import all_text
+from datapipe_assets.stages.extract.layout.reader import read_layout
+from datapipe_assets.stages.extract.markdown.writer import block_texts
+from datapipe_assets.stages.extract.scan.parser import parse
+from tests.stages.extract.shown import shown
 
-
-def shown(html, keep_menus=False):
-    page = slim(html.encode(), keep_menus)
-    if page.has_formulas:
-        page = slim(with_formulas_as_text(html.encode()), keep_menus)
-    return all_text(parsed_body(page.html))
+PARAGRAPH = "The ferry leaves the old harbour at six, long before the first shops open. " * 2 + "It is never late."
 
 
 @pytest.mark.parametrize(
     ("html", "text"),
     [
-        ("<P>one\n  <B>tw</B>o<span> </span><i>three</i><p>four", "one two three\nfour"),
-        ("a<br>b<br><br>c<div></div>d", "a\nb\nc\nd"),
+        ("<P>one\n  <B>tw</B>o<span> </span><i>three</i><p>four", "one two three\n\nfour"),
+        ("a <br> b<br> <br>c<div></div>d</p>e", "a\nb\n\nc\n\nd\n\ne"),
         ("1 < 2 &amp;&amp; 3 &gt; 2&nbsp;&copy; &#x4e2d; 😀 &amp;lt;", "1 < 2 && 3 > 2 © 中 😀 &lt;"),
+        ("&Eacute;&eacute &notit; &#150;&#0;&#xD800;&#99999999999; &nGt; &x; &#;", "Éé ¬it; – ≫⃒ &x; &#;"),
+        ("a\x01b&#2;\x10000001\x11", "ab000001"),
         ("<<!-- -->b>x", "<b>x"),
-        ("<a title=\"a > b\" href='<p>'>link</a>", "link"),
+        ("<a title=\"a > b\" href='<p>'>link</a><a href='cut", "link"),
         ("a<!-- <p>x</p> -- > y -->b<!-->c<?php z ?>d", "abcd"),
         ("<script>if (a<b) '</div><!--'</SCRIPT >a<style>p>b{}</style>", "a"),
         ("<script><!-- document.write('<script>x</script>'); y --></script>a", "a"),
-        ("<svg><title>x</title><svg></svg><text>y</text></svg>a<svg/>b<svg><path><p>c", "ab\nc"),
+        ("<svg><title>x</title><svg></svg><text>y</text></svg>a<svg/>b<svg><path><p>c", "ab\n\nc"),
         ("<noscript><iframe src=x></noscript><p>a", "a"),
-        ("<ruby>汉<rp>(<rt>hàn<rp>)</ruby>字", "汉字"),
-        ("<pre>\n<b>if</b> a:  \n    b\n\n\n\n<span>  </span>c<br> d</pre>", "if a:\n    b\n\n  c\n d"),
-        ("<pre><div>a</div><div>  b</div></pre>", "a\n  b"),
-        ('<div style="white-space: pre">a\n  b</div>', "a\n  b"),
-        ("<table><tr><td><td>a<br>b<td></td><td><p>c</table>", "| a b | | c"),
-        ("<table><tr><td>menu<td><p>a<p>b<p>c<p>d</table>", "menu\na\nb\nc\nd"),
-        ("<ol start=4><li>a</ol><ol>" + "<li><p>b" * 10, "- a\n" + "\n".join(f"{n}. b" for n in range(1, 11))),
-        ('<p class="hidden md:block">a<p class="overflow-hidden" aria-hidden=false>b', "a\nb"),
+        ("<ruby>汉<rp>(<rt>hàn<rp>)</ruby>字<ruby><rb aria-hidden=true>图<rt>tú<rb>书<rt>shū</ruby>", "汉字图书"),
+        ('<p class="hidden md:block">a<p class="overflow-hidden" aria-hidden=true>b', "a\n\nb"),
         ('<body style="display:none"><p>a', "a"),
+        ("<div><template shadowrootmode=open><p>a</p></template></div>", "a"),
+        ('a<span style="display: block">b</span><span class=d-block>c</span><br>d', "a\nb\nc\nd"),
+        ('<div style="display:flex"><span>a</span><span>b</span></div>', "a b"),
+        ('a<div style="display:inline">b</div>c', "abc"),
+        ("<span>Anna</span><span>Admin</span> <b>un</b><i>paved</i> <b>N</b><b>ASA</b>", "Anna Admin unpaved NASA"),
+        ('<p style="white-space: pre-wrap">a  b\nc\n\n\n\nd', "a b\nc\n\nd"),
     ],
 )
 def test_markup_reads_as_in_a_browser(html, text):
     assert shown(html) == text
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p><span class=dropcap aria-hidden=true>W</span><span class=sr-only>W</span>alkers",
+        '<p><span class=drop-cap style="display:block">W</span>alkers',
+        "<div class=dropcap>W</div>\n<p>alkers",
+        "<p><img class=dropcap src=w.png alt=W>alkers",
+    ],
+)
+def test_a_drop_cap_starts_its_word(html):
+    assert shown(html) == "Walkers"
 
 
 @pytest.mark.parametrize(
@@ -55,7 +64,7 @@ def test_markup_reads_as_in_a_browser(html, text):
         "<span style='visibility:hidden'>x</span>",
         '<div style="position:absolute;left:-9999px">x</div>',
         '<span style="font-size:0">x</span>',
-        '<span aria-hidden="true">x</span>',
+        '<i class="material-icons" aria-hidden="true">search</i>',
         '<span class="a sr-only">x</span>',
         "<div hidden>" + "<p>x</p>" * 6 + "</div>",
         "<template><p>x</p></template>",
@@ -64,67 +73,40 @@ def test_markup_reads_as_in_a_browser(html, text):
     ],
 )
 def test_hidden_text_stays_out(hidden):
-    assert shown(f"<div>before</div>{hidden}<div>after</div>") == "before\nafter"
+    assert shown(f"<div>before</div>{hidden}<div>after</div>") == "before\n\nafter"
 
 
-def test_a_page_that_hides_its_whole_text_until_loaded_is_read():
-    html = '<p>Loading<div hidden>x</div><div style="visibility:hidden">' + "<p>A paragraph.</p>" * 6 + "</div>"
-    assert shown(html) == "Loading" + "\nA paragraph." * 6
-
-
-def test_menus_go_before_parsing_unless_asked_for():
-    html = "a<nav><a>x</a></nav>b<ul>" + "<li><a>y</a></li>" * 5 + "</ul>"
-    assert shown(html) == "a\nb"
-    assert shown(html, keep_menus=True) == "a\nx\nb" + "\n- y" * 5
-
-
-TEX = '<semantics><mi>x</mi><annotation encoding="application/x-tex">x^2 &lt; y</annotation></semantics>'
-KATEX = (
-    f'<span class="katex"><span class="katex-mathml"><math>{TEX}</math></span><span class="katex-html">x2</span></span>'
-)
-MATHML = "<mfrac><mrow><mo>−</mo><mi>b</mi></mrow><msqrt><msup><mi>a</mi><mn>2</mn></msup></msqrt></mfrac>"
+def test_long_hidden_text_stays_out_of_a_page_that_shows_its_own():
+    assert shown(f"<p>{PARAGRAPH}<div hidden>{PARAGRAPH * 2}</div>") == PARAGRAPH
 
 
 @pytest.mark.parametrize(
-    ("html", "text"),
+    "veiled",
     [
-        (KATEX, " $x^2 < y$ "),
-        (f'<span class="katex-display">{KATEX}</span>', "\n$$x^2 < y$$\n"),
-        (
-            '<span class="MathJax_Preview">x</span><span class="MathJax" id="MathJax-Element-1-Frame"><nobr>x</nobr>'
-            '<math><mi>x</mi></math></span><script type="math/tex" id="MathJax-Element-1">x_1</script>',
-            " $x_1$ ",
-        ),
-        (
-            '<mjx-container class="MathJax"><mjx-math aria-hidden="true">x</mjx-math>'
-            "<mjx-assistive-mml><math><msub><mi>x</mi><mn>1</mn></msub></math></mjx-assistive-mml></mjx-container>",
-            " $x_{1}$ ",
-        ),
-        (
-            '<span class="mwe-math-element"><span style="display: none;">'
-            r'<math alttext="{\displaystyle \alpha }"><mi>α</mi></math></span><img alt="x"></span>',
-            r" $\alpha$ ",
-        ),
-        (f'<math display="block">{MATHML}</math>', "\n$$\\frac{-b}{\\sqrt{a^{2}}}$$\n"),
-        (r"\(a_i\)", r" \(a_i\) "),
-        (f"<span hidden>{KATEX}</span>", " "),
+        f'<div style="visibility:hidden"><section>{PARAGRAPH}</section></div>',
+        f'<div hidden id="S:3">{PARAGRAPH}</div>',
+        f'<div class="rich_media_content" style="visibility: hidden">{PARAGRAPH}</div>',
+        f'<div role="tabpanel" hidden>{PARAGRAPH}</div>',
     ],
 )
-def test_formulas_become_latex_once(html, text):
-    assert shown(f"<p>So {html} holds.</p>") == f"So{text}holds."
+def test_text_that_is_hidden_until_loaded_or_opened_is_read(veiled):
+    assert shown(f"<p>Loading<div hidden>x</div>{veiled}") == f"Loading\n\n{PARAGRAPH}"
 
 
-TAGS = ["p", "div", "b", "a", "span", "pre", "h2", "blockquote", "section"]
-PIECES = [
-    *(f"<{slash}{tag}>" for tag in TAGS for slash in ("", "/")),
-    *["<div class='a b' id=c>", "<br>", "<img src=x>", "<!-- <p> -->", "<script>'<p>'</script>", "< ", ">", "&amp;"],
-    *["word", "字", "é", " ", "\n", '"'],
-]
+def test_menus_go_before_the_model_sees_them_unless_they_stand_among_paragraphs():
+    links = "<ul>" + "<li><a href=y>y</a></li>" * 5 + "</ul>"
+    html = f"a<nav><a href=x>x</a></nav>b{links}"
+    assert block_texts(read_layout(parse(html.encode()))) == ["a", "b"]
+    assert shown(html) == "a\n\nx\n\nb\n" + "\n- y" * 5
+    assert block_texts(read_layout(parse(f"<p>{PARAGRAPH}<p>{PARAGRAPH}{links}".encode())))[2:] == ["y"] * 5
 
 
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
-def test_slimming_loses_and_adds_no_character(html):
-    tree = LexborHTMLParser(f"<body>{html}")
-    tree.strip_tags(["script"])
-    assert "".join(shown(html).split()) == "".join(tree.body.text().split())
+def test_cloudflares_mask_is_lifted_in_prose_and_in_code():
+    mask = bytes([0x5A, *(byte ^ 0x5A for byte in b"kit@4.2")]).hex()
+    link = f'<a href="/cdn-cgi/l/email-protection" data-cfemail="{mask}">[email&#160;protected]</a>'
+    assert shown(f"<p>Get {link}.<pre>npm i {link}\nls</pre>") == "Get kit@4.2.\n\n```\nnpm i kit@4.2\nls\n```"
+    assert shown('a <span data-cfemail="xyz">[email protected]</span>') == "a"
+
+
+def test_in_xml_any_element_may_close_itself():
+    assert all_text(parse(b"<p>a<sup/> b<span hidden=''/> c</p><pre/>d", is_xml=True)) == "a b c\n\nd"

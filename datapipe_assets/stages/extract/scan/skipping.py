@@ -2,41 +2,31 @@
 
 import numpy as np
 
-from datapipe_assets.stages.extract.fast import tags
-from datapipe_assets.stages.extract.fast.cursor import (
-    BANG,
-    DASH,
-    GT,
-    LT,
-    SLASH,
-    find,
-    helper,
-    look_up,
-    peek,
-    read_name,
-)
+from datapipe_assets.stages.extract.cursor import BANG, DASH, GT, LT, SLASH, find, helper, peek, read_name
+
+_LONGEST_NAME = len("textarea")
 
 
 @helper
 def skip_comment(html: np.ndarray, at: int) -> int:
     """The position after the comment, doctype or processing instruction that opens at `at`."""
-    end = find(html, GT, at)
+    end = find(html, GT, at, len(html))
     if _opens_comment(html, at):
         while end < len(html) and not _ends_in_dashes(html, end - (peek(html, end - 1) == BANG)):
-            end = find(html, GT, end + 1)
+            end = find(html, GT, end + 1, len(html))
     return end + 1
 
 
 @helper
-def skip_raw_text(html: np.ndarray, at: int, tag: int) -> int:
+def skip_raw_text(html: np.ndarray, at: int, name: int, is_script: bool) -> int:
     """Where the end tag stands. Between `<!--` and `-->`, a script may write out a whole other script."""
     comment_read_to, in_inner_script = 0, False
-    at = find(html, LT, at)
+    at = find(html, LT, at, len(html))
     while at < len(html):
         closing = peek(html, at + 1) == SLASH
-        if tag == tags.SCRIPT and _opens_comment(html, at):
+        if is_script and _opens_comment(html, at):
             comment_read_to = comment_read_to or at
-        elif _names(html, at + 1 + closing, tag):
+        elif _names(html, at + 1 + closing, name):
             while comment_read_to and comment_read_to < at:
                 comment_read_to += 1
                 if peek(html, comment_read_to) == GT and _ends_in_dashes(html, comment_read_to):
@@ -44,15 +34,13 @@ def skip_raw_text(html: np.ndarray, at: int, tag: int) -> int:
             if closing and not in_inner_script:
                 break
             in_inner_script = comment_read_to > 0 and not closing
-        at = find(html, LT, at + 1)
+        at = find(html, LT, at + 1, len(html))
     return at
 
 
 @helper
-def _names(html: np.ndarray, at: int, tag: int) -> bool:
-    if peek(html, at) | 32 != tags.SPELLINGS[tag, 0]:
-        return False
-    return look_up(tags.NUMBERS, read_name(html[: at + 16], at)[0]) == tag
+def _names(html: np.ndarray, at: int, name: int) -> bool:
+    return read_name(html[: at + _LONGEST_NAME + 1], at)[0] == name
 
 
 @helper

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from datapipe_assets.resources.extractor_model import FEATURES
-from datapipe_assets.stages.extract.fast import layout, tags
-from datapipe_assets.stages.extract.fast.characters import ELLIPSIS
-from datapipe_assets.stages.extract.fast.cursor import extend_hash, helper, kernel
-from datapipe_assets.stages.extract.fast.layout import LINKED, PROSE, SIZE, Layout
+from datapipe_assets.stages.extract.cursor import extend_hash, helper, kernel
+from datapipe_assets.stages.extract.layout import layout
+from datapipe_assets.stages.extract.layout.characters import ELLIPSIS
+from datapipe_assets.stages.extract.layout.layout import LINKED, PROSE, SIZE, Layout
+from datapipe_assets.stages.extract.scan import flags, tags
 
 PURITY, CONTAINER, PATH, WORDING = range(4)
 """The linear models. From an element's words: how much of its text is main text, and whether it is the main text's
@@ -34,7 +35,7 @@ class Features(NamedTuple):
     notes: np.ndarray
 
 
-FIRST_FEATURES = 136
+FIRST_FEATURES = 142
 
 
 def describe(page: Layout, word_weights: np.ndarray) -> Features:
@@ -42,7 +43,9 @@ def describe(page: Layout, word_weights: np.ndarray) -> Features:
     rows, notes = np.empty((count, FEATURES), np.float32), np.zeros(len(page.elements), NOTE)
     wording, sums, groups = np.zeros(count + 2), np.zeros((count + 1, _SUMMED + 1)), np.zeros((GROUPS, 4))
     _score_words(page.elements, page.element_words, page.blocks, page.block_words, word_weights, notes, wording)
-    _describe(page.elements, page.blocks, page.counts, page.is_article, notes, wording, sums, groups, rows)
+    _describe(
+        page.elements, page.blocks, page.counts, page.tree.facts["is_article"] > 0, notes, wording, sums, groups, rows
+    )
     return Features(rows, notes)
 
 
@@ -124,9 +127,18 @@ def _describe(
         for column in range(layout.COUNTS):
             row[column] = own[column] / size if _IS_RATE >> column & 1 else own[column]
         for bit in range(tags.SETTINGS):
-            row[layout.COUNTS + bit] = element.inside >> (tags.FIRST_SETTING + bit) & 1
+            row[layout.COUNTS + bit] = element.inside >> bit & 1
         at = layout.COUNTS + tags.SETTINGS
         at = put(row, at, element.tag, block.last_kind, (block.end - block.start) / size, size / prose, element.depth)
+        at = put(
+            row,
+            at,
+            block.kind,
+            block.table > 0,
+            element.flags & flags.ARIA_HIDDEN,
+            element.flags & flags.FOLDED,
+            block.level,
+        )
         at = put(row, at, note.purity, note.path, note.worst, note.best, wording[number + 1])
         at = put(row, at, wording[number], wording[number + 2], wording[heading + 1], number - heading, is_article)
         group, twins = groups[note.style], groups[block.hash % GROUPS]

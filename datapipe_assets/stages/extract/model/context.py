@@ -3,8 +3,9 @@
 import numpy as np
 
 from datapipe_assets.resources.extractor_model import FEATURES
-from datapipe_assets.stages.extract.fast.cursor import helper, kernel
-from datapipe_assets.stages.extract.fast.features import (
+from datapipe_assets.stages.extract.cursor import helper, kernel
+from datapipe_assets.stages.extract.layout.layout import SIZE, Layout
+from datapipe_assets.stages.extract.model.features import (
     FIRST_FEATURES,
     GROUPS,
     Features,
@@ -13,7 +14,6 @@ from datapipe_assets.stages.extract.fast.features import (
     distance_from,
     put,
 )
-from datapipe_assets.stages.extract.fast.layout import SIZE, Layout
 
 _MAIN, _ALL, _VOTES = range(3)
 _HOPELESS = 0.04

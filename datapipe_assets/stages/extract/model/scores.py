@@ -3,10 +3,10 @@
 import numpy as np
 
 from datapipe_assets.resources.extractor_model import DEPTH, LEAVES, Extractor, Forest
-from datapipe_assets.stages.extract.fast.context import add_context
-from datapipe_assets.stages.extract.fast.cursor import kernel
-from datapipe_assets.stages.extract.fast.features import describe
-from datapipe_assets.stages.extract.fast.layout import SIZE, Layout
+from datapipe_assets.stages.extract.cursor import kernel
+from datapipe_assets.stages.extract.layout.layout import Layout
+from datapipe_assets.stages.extract.model.context import add_context
+from datapipe_assets.stages.extract.model.features import describe
 
 # As a share of the best chance on the page. A block raises the expected F1 if its chance is over half of that F1.
 _BAR = 0.45
@@ -49,8 +49,5 @@ def _predict(
         out[at] = 1 / (1 + np.exp(-score))
 
 
-def choose_blocks(page: Layout, chances: np.ndarray) -> tuple[np.ndarray, float]:
-    """The blocks to keep, and the F1 that the model expects of them."""
-    sizes, keep = page.counts[:, SIZE], chances > _BAR * chances.max(initial=0)
-    main = chances * sizes
-    return keep, float(2 * main[keep].sum() / (sizes[keep].sum() + main.sum() + 1e-9))
+def choose_blocks(page: Layout, chances: np.ndarray) -> np.ndarray:
+    return chances > _BAR * chances.max(initial=0)

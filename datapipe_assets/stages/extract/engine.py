@@ -1,0 +1,23 @@
+"""The `fast` engine: a page's tree is cut into blocks, the model chooses among them, and those are written out."""
+
+import numpy as np
+
+from datapipe_assets.resources.extractor_model import Extractor
+from datapipe_assets.stages.extract.layout.reader import read_layout
+from datapipe_assets.stages.extract.linked_data import body_in_linked_data
+from datapipe_assets.stages.extract.markdown.writer import write_markdown
+from datapipe_assets.stages.extract.model.scores import choose_blocks, score_blocks
+from datapipe_assets.stages.extract.scan.nodes import Tree
+from datapipe_assets.stages.extract.scan.parser import parse
+
+
+def main_text(tree: Tree, model: Extractor) -> str:
+    page = read_layout(tree)
+    text = write_markdown(page, choose_blocks(page, score_blocks(page, model))) if len(page.blocks) else ""
+    body = body_in_linked_data(tree, len(text))
+    return all_text(parse(body)) if body else text
+
+
+def all_text(tree: Tree) -> str:
+    page = read_layout(tree, keeps_menus=True)
+    return write_markdown(page, np.ones(len(page.blocks), np.bool_))

@@ -1,0 +1,34 @@
+"""The tree that the parser builds. It copies nothing: a node points at the page's bytes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_FIELDS = (
+    "tag parent depth end start stop name plain linked links "
+    "classes classes_end id id_end role role_end style style_end"
+)
+NODE = np.dtype([("flags", np.int64), ("holds", np.int64)] + [(name, np.int32) for name in _FIELDS.split()], align=True)
+"""An element or a run of text, in document order, so that the nodes before `end` are its descendants.
+
+`start` and `stop` are its bytes in the page, and the last eight fields are those of its attributes' values.
+`plain` and `linked` are the bytes of shown text in it, `holds` joins the traits of its descendants, and `name` is the
+hash of its tag's name. Text has only `tag`, `end`, `start`, `stop` and `plain`, which is 0 for white space."""
+
+FACTS = np.dtype(
+    [
+        (name, np.int64)
+        for name in [
+            *("title", "title_end", "description", "description_end", "linked_data", "linked_data_end"),
+            *("is_article", "has_tex_scripts", "nodes", "elements", "deepest", "current", "plain", "linked", "links"),
+            *("in_link", "in_foreign", "in_unshown"),
+        ]
+    ]
+)
+"""What the page says of itself, as spans of its bytes; then the parser's state and its running totals."""
+
+
+class Tree(NamedTuple):
+    html: bytes
+    nodes: np.ndarray
+    facts: np.void
