@@ -10,9 +10,8 @@ from urllib.request import BaseHandler, Request, build_opener
 
 from datapipe_assets.resources.errors import HostBlocked, InputMissing, ResourceError
 from datapipe_assets.resources.input_files import blocked_hosts, host_of_input, shown
-from datapipe_assets.resources.remote_file import Download, Interrupted, retrying, timeout_seconds
+from datapipe_assets.resources.remote_file import BUSY_STATUSES, Download, Interrupted, retrying, timeout_seconds
 
-_BUSY_STATUSES = {408, 429, 500, 502, 503, 504}
 _SIGNED = re.compile(r"[?&][^=&]*(sig|token|key|auth|secret|credential|hmac|hash|policy|expir)[^=&]*=", re.IGNORECASE)
 _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+|\*)")
 _reached_hosts: set[str | None] = set()
@@ -71,7 +70,7 @@ def _request(url: str, start: int) -> HTTPResponse:
 
 def _refusal(url: str, error: HTTPError) -> Exception:
     status = f"HTTP {error.code} {responses.get(error.code, '')}".strip()
-    if error.code in _BUSY_STATUSES:
+    if error.code in BUSY_STATUSES:
         wait = error.headers.get("Retry-After", "")
         return Interrupted(status, retry_after=int(wait) if wait.isdecimal() else 0)
     if error.code == 403 and (_SIGNED.search(url) or _SIGNED.search(error.url)):

@@ -1,6 +1,6 @@
 """A file on a server as a seekable stream that outlasts broken connections and back-pressure.
 
-No library's own resumption serves here: obstore's needs an ETag, a length and ranges, and urllib3 has none.
+No library's own resumption serves here: obstore's needs an ETag, a length and ranges; urllib3 and boto3 have none.
 """
 
 import io
@@ -14,6 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exp
 from datapipe_assets.resources.errors import ResourceError, TransientError
 from datapipe_assets.resources.input_files import shown
 
+BUSY_STATUSES = {408, 429, 500, 502, 503, 504}
 FIRST_WAIT_SECONDS = 1.0
 _GIVE_UP_SECONDS = 300
 

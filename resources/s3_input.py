@@ -1,76 +1,45 @@
-"""Input files on S3. Credentials come from the usual `AWS_*` variables."""
+"""Input files on S3. Keys are taken as they are: `//`, `..` and `?` mean nothing in them."""
 
-import os
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import suppress
 from typing import Any
 
-from obstore.exceptions import BaseError, GenericError
-from obstore.store import S3Store
+from datapipe_assets.resources.errors import InputMissing
+from datapipe_assets.resources.input_files import InputFile
+from datapipe_assets.resources.remote_file import Download
+from datapipe_assets.resources.s3_client import AccessDenied, connect, split_url
 
-from datapipe_assets.resources.errors import InputMissing, ResourceError, TransientError
-from datapipe_assets.resources.remote_file import Download, Interrupted
 
-
-def list_objects(location: str) -> list[tuple[str, str, int, str, float]]:
-    """The fields of an InputFile for the object at this key, or for each object below it."""
-    bucket, key = _split(location)
-
-    def describe(name: str, found: Any) -> tuple[str, str, int, str, float]:
-        stamp = f"{found['size']}-{found['e_tag']}"
-        return name, f"s3://{bucket}/{found['path']}", found["size"], stamp, found["last_modified"].timestamp()
-
-    with _using(location) as store:
-        with suppress(FileNotFoundError):
-            if key:
-                return [describe(key.rpartition("/")[2], store.head(key))]
-        objects = (found for batch in store.list(key or None, chunk_size=1000) for found in batch)
-        named = ((found["path"].removeprefix(key).lstrip("/"), found) for found in objects)
-        return [describe(name, found) for name, found in named if name and "/." not in f"/{name}"]
+def list_objects(location: str) -> list[InputFile]:
+    """The object at this key, and each object below it."""
+    (bucket, key), connection = split_url(location), connect("INPUT")
+    prefix, failure = f"{key}/" if key else "", f"{location} cannot be read"
+    lone, below = [], []
+    # Credentials often allow only one of the two: reading one object, or listing and reading below a prefix.
+    with suppress(InputMissing, AccessDenied), connection.errors(failure, InputMissing):
+        if key:
+            found = connection.client.head_object(Bucket=bucket, Key=key)
+            lone.append(_input_file(key.rpartition("/")[2], location, found["ContentLength"], found))
+    try:
+        with connection.errors(failure, InputMissing):
+            for found in connection.objects_below(bucket, prefix):
+                if not _is_hidden(name := found["Key"].removeprefix(prefix)):
+                    below.append(_input_file(name, f"s3://{bucket}/{found['Key']}", found["Size"], found))
+    except AccessDenied:
+        if below or not lone:
+            raise
+    # Some tools mark a folder with an empty object of its name.
+    return below + [file for file in lone if file.size or not below]
 
 
 def fetch(url: str, start: int) -> Download:
-    with _using(url, passing=True) as store:
-        found = store.get(_split(url)[1], options={"range": {"offset": start}} if start else {})
-    return Download(found.meta["size"], found.meta["e_tag"] or "", _blocks(url, found))
+    connection = connect("INPUT")
+    with connection.errors(f"{url} cannot be read", InputMissing):
+        return connection.download(url, start)
 
 
-def cause_of(error: Exception) -> str:
-    """The store's message without its dump of the request, and without credentials that a server may echo."""
-    cause = str(error).split("\n\nDebug source")[0]
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
-        cause = cause.replace(os.environ[name], f"${name}") if os.environ.get(name) else cause
-    return " ".join(cause.split())[:500]
+def _input_file(name: str, location: str, size: int, found: dict[str, Any]) -> InputFile:
+    return InputFile(name, location, size, f"{size}-{found.get('ETag')}", found["LastModified"].timestamp())
 
 
-@cache
-def connect(url: str, _process: int) -> S3Store:
-    return S3Store.from_url(url, client_options={"allow_http": allows_http()})
-
-
-def allows_http() -> bool:
-    """Naming an http:// endpoint is consent enough; the client wants it said twice."""
-    return (os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT") or "").startswith("http://")
-
-
-def _blocks(location: str, found: Any) -> Generator[bytes, None, None]:
-    with _using(location, passing=True):
-        yield from map(bytes, found.stream(1 << 20))
-
-
-@contextmanager
-def _using(location: str, passing: bool = False) -> Iterator[S3Store]:
-    try:
-        yield connect(f"s3://{_split(location)[0]}", os.getpid())
-    except (BaseError, OSError) as error:
-        if passing and isinstance(error, GenericError):
-            raise Interrupted(cause_of(error)) from None
-        missing = isinstance(error, FileNotFoundError)
-        kind = InputMissing if missing else TransientError if isinstance(error, GenericError) else ResourceError
-        raise kind(f"{location} cannot be read: {cause_of(error)}") from None
-
-
-def _split(location: str) -> tuple[str, str]:
-    bucket, _, key = location.removeprefix("s3://").partition("/")
-    return bucket, key
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") and part not in (".", "..") for part in name.split("/"))
