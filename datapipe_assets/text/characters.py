@@ -9,7 +9,7 @@ TABLE_SIZE = 0x32400
 """No letter lies above this code point."""
 
 STANDS_ALONE = 1 << 24
-"""Marks a character of a script that is written without spaces. Each is a word by itself."""
+"""Marks a character of a script that is written without spaces. Its word ends where `unspaced.py` says."""
 
 _UNSPACED_SCRIPTS = (
     (0x0E00, 0x0EFF),  # Thai, Lao
@@ -32,7 +32,8 @@ def word_characters() -> np.ndarray:
     in_word[0x1D400:0x1D800] = True  # mathematical letters, which also serve as fancy type
     in_word[0x20000:] = True
     # Accents and the vowel signs of Indic scripts are part of their word.
-    in_word[[point for point in range(0x300, 0x1E00) if unicodedata.category(chr(point))[0] == "M"]] = True
+    with_marks = [*range(0x300, 0x1E00), *range(0xA800, 0xAC00)]
+    in_word[[point for point in with_marks if unicodedata.category(chr(point))[0] == "M"]] = True
 
     capitals = np.flatnonzero(np.strings.isupper(characters))
     points[capitals] = [ord(chr(point).lower()[0]) for point in capitals.tolist()]

@@ -56,6 +56,24 @@ def places_of(_typing: Any, data: Any, at: Any, characters: Any) -> _Typed:
     return (types.int64(data, types.int64, characters), generate) if isinstance(characters, types.Literal) else None
 
 
+@intrinsic
+def places_between(_typing: Any, data: Any, _at: Any, _low: Any, _high: Any) -> _Typed:
+    """Bit `i` is set if byte `at + i` of the block lies from `low` to `high`."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        block = _load(context, builder, data, arguments[0], arguments[1], BLOCK)
+        low, high = (_repeated(builder, builder.trunc(bound, _BYTE)) for bound in arguments[2:])
+        found = builder.and_(builder.icmp_unsigned(">=", block, low), builder.icmp_unsigned("<=", block, high))
+        return builder.zext(builder.bitcast(found, ir.IntType(BLOCK)), _INT)
+
+    return types.int64(data, types.int64, types.int64, types.int64), generate
+
+
+def _repeated(builder: Any, byte: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(_BYTE, BLOCK)(None), byte, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
+
+
 @intrinsic(prefer_literal=True)
 def has(_typing: Any, data: Any, at: Any, text: Any) -> _Typed:
     """Whether `text` stands at byte `at`."""

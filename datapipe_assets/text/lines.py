@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from datapipe_assets.text.utf8 import Utf8
+from datapipe_assets.text.kernels import NEWLINE, find, kernel, put
+from datapipe_assets.text.utf8 import Utf8, as_series, as_utf8
 from datapipe_assets.text.words import Words
 
 
@@ -33,16 +34,42 @@ def word_offsets(lines: Lines, words: Words) -> np.ndarray:
 
 
 def without_lines(texts: pl.Series, removed: pl.Series) -> pl.Series:
-    """Each text less the lines whose numbers its list in `removed` holds, and less the gaps that this leaves."""
+    """Each text less the lines whose numbers its list in `removed` holds.
+
+    Two gaps that a removal joins become one. No other blank line is touched, so code keeps its own.
+    """
     touched = (removed.list.len() > 0).arg_true()
     if touched.is_empty():
         return texts
-    lines = texts.gather(touched).str.split("\n")
-    counts = lines.list.len().to_numpy().astype(np.int64)
-    numbers = removed.gather(touched)
-    firsts = np.repeat(np.cumsum(counts) - counts, numbers.list.len().to_numpy())
-    stays = np.ones(counts.sum(), np.bool_)
-    stays[firsts + numbers.explode().to_numpy()] = False
-    pieces = pl.DataFrame({"text": np.repeat(np.arange(len(counts)), counts), "line": lines.explode(), "stays": stays})
-    joined = pieces.group_by("text", maintain_order=True).agg(pl.col("line").filter("stays").str.join("\n"))["line"]
-    return texts.clone().scatter(touched, joined.str.replace_all(r"\n{3,}", "\n\n").str.strip_chars("\n"))
+    own, numbers = as_utf8(texts.gather(touched)), removed.gather(touched)
+    owners = np.repeat(np.arange(len(touched)), numbers.list.len().to_numpy())
+    keys = np.unique(owners << 32 | numbers.explode().to_numpy().astype(np.int64))
+    left = Utf8(np.empty(len(own.data) + 1, np.uint8), np.zeros_like(own.offsets))
+    _copy_other_lines(own.data, own.offsets, keys, left.data, left.offsets)
+    return texts.clone().scatter(touched, as_series(left))
+
+
+@kernel
+def _copy_other_lines(
+    data: np.ndarray, text_offsets: np.ndarray, keys: np.ndarray, out: np.ndarray, offsets: np.ndarray
+) -> None:
+    """A key is a text's number, shifted by 32 bits, plus the number of a line to remove. The keys are sorted."""
+    size = key = 0
+    for text in range(len(offsets) - 1):
+        own, first = data[text_offsets[text] : text_offsets[text + 1]], size
+        at, line = 0, text << 32
+        follows_gap, follows_removal = True, False
+        while key < len(keys) and keys[key] < line:
+            key += 1
+        while at <= len(own):
+            end = find(own, at, len(own), "\n")
+            if key < len(keys) and keys[key] == line:
+                key, follows_removal = key + 1, True
+            elif end > at or not (follows_gap and follows_removal):
+                size = put(out, size, own[at:end]) + 1
+                out[size - 1] = NEWLINE
+                follows_gap, follows_removal = end == at, False
+            at, line = end + 1, line + 1
+        while size > first and out[size - 1] == NEWLINE:
+            size -= 1
+        offsets[text + 1] = size

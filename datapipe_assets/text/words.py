@@ -1,4 +1,4 @@
-"""Script-aware words: a run of letters and digits, or one character of a script without spaces, such as Han."""
+"""Script-aware words: a run of letters and digits, or a unit of a script without spaces, such as a Han character."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ from numba import njit
 
 from datapipe_assets.text.characters import STANDS_ALONE, TABLE_SIZE, word_characters
 from datapipe_assets.text.hashing import extend, mix
+from datapipe_assets.text.kernels import is_any
+from datapipe_assets.text.unspaced import FIRST_HAN, unit_end
 from datapipe_assets.text.utf8 import Utf8, decode
 
 
@@ -48,9 +50,18 @@ def _scan(data: np.ndarray, text_offsets: np.ndarray, table: np.ndarray) -> tupl
                 if entry & STANDS_ALONE:
                     hashes[count], starts[count], ends[count] = word, start, at
                     count += np.uint64(word != zero)
+                    if point < FIRST_HAN:
+                        end = np.uint64(unit_end(data[: np.int64(stop)], np.int64(at)))
+                        while after < end:
+                            point, width = decode(data, np.int64(after))
+                            item, after = extend(item, mix(np.uint64(table[point]))), after + np.uint64(width)
                     hashes[count], starts[count], ends[count] = item, at, after
                     count += one
                     at, start, word = after, after, zero
+                    continue
+                # Persian and Indic joiners, and Armenian's marks of stress and question, stand inside a word.
+                if word != zero and is_any(point, "\u200c\u200d՛՜՞"):
+                    at = after
                     continue
             # Where words end cannot be predicted, so the open word is always stored and only sometimes counted.
             hashes[count], starts[count], ends[count] = word, start, at

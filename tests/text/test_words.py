@@ -34,6 +34,15 @@ def pieces(texts, find):
         ("我用Python3写代码。", ["我", "用", "Python3", "写", "代", "码"]),
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
         ("한국어 단어", ["한국어", "단어"]),
+        ("ภาษาไทยเป็นภาษาที่ใช้๑๒ปี", ["ภา", "ษา", "ไทย", "เป็น", "ภา", "ษา", "ที่", "ใช้", "๑๒", "ปี"]),
+        ("ພາສາລາວ", ["ພາ", "ສາ", "ລາວ"]),
+        ("ភាសាខ្មែរ។", ["ភា", "សា", "ខ្មែរ"]),
+        ("မြန်မာဘာသာ။", ["မြန်", "မာ", "ဘာ", "သာ"]),
+        ("བོད་ཀྱི་སྐད།", ["བོད", "ཀྱི", "སྐད"]),
+        ("私はコーヒーを飲みます。", ["私", "は", "コーヒー", "を", "飲", "みます"]),
+        ("می\u200cخواهم بروم", ["می\u200cخواهم", "بروم"]),
+        ("Ինչո՞ւ ոչ։", ["Ինչո՞ւ", "ոչ"]),
+        ("ሰላም፡ዓለም።", ["ሰላም", "ዓለም"]),
         (None, []),
     ],
 )
@@ -60,6 +69,14 @@ def test_lines_are_those_of_split_and_hold_their_words(texts):
 def test_hashes_ignore_case_and_width_but_not_order():
     hashes = find_words(utf8(["Café CAFÉ ｃａｆé facé"])).hashes
     assert hashes[0] == hashes[1] == hashes[2] != hashes[3]
+
+
+@quickly
+@given(st.lists(st.text("กราเ้ក្ាက်္のカー中a ", max_size=12), max_size=4))
+def test_unspaced_words_hold_every_letter_in_any_batch(texts):
+    found = pieces(texts, find_words)
+    assert found == [pieces([text], find_words)[0] for text in texts]
+    assert ["".join(words) for words in found] == [text.replace(" ", "") for text in texts]
 
 
 def test_ngrams_stay_inside_their_text():

@@ -1,4 +1,4 @@
-"""Hashes of a text's lines and sentence runs. Code, formulas and tables have none, so they are never removed."""
+"""Hashes of a text's lines and sentence runs. Only plain prose has them, so nothing else is ever removed."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,17 @@ import numpy as np
 from numba import njit
 
 from datapipe_assets.text.hashing import hash_runs, mix
+from datapipe_assets.text.kernels import as_int, is_any, kernel, point_before
 from datapipe_assets.text.lines import Lines
-from datapipe_assets.text.utf8 import Utf8, decode
+from datapipe_assets.text.markup.inline import has_span
+from datapipe_assets.text.markup.line import BLANK, CODE, FORMULA, HAS_MARKUP, HEADING, PROSE, body_of
+from datapipe_assets.text.sentences import sentence_end
+from datapipe_assets.text.structure import read_structure
+from datapipe_assets.text.utf8 import Utf8
 from datapipe_assets.text.words import Words
 
 RUN_SENTENCES = 3
 _RUN_WORDS = 12
-_NOT_PROSE = np.isin(np.arange(256), list(b"\\{}=\t"))
-_ENDS, _WIDE_ENDS = tuple(b".!?"), tuple(map(ord, "。！？"))
 
 
 class Sentences(NamedTuple):
@@ -27,7 +30,9 @@ class Sentences(NamedTuple):
 
 def hash_lines(texts: Utf8, lines: Lines, words: Words, first_words: np.ndarray) -> np.ndarray:
     """0 for a line that must stay."""
-    hashes = hash_runs(words.hashes, first_words) * _is_prose(texts.data, *lines, _NOT_PROSE)
+    structure, is_removable = read_structure(texts), np.zeros(len(lines.starts), np.bool_)
+    _find_removable(texts.data, structure.lines, structure.offsets, is_removable)
+    hashes = hash_runs(words.hashes, first_words) * is_removable
     return np.where(hashes, hashes ^ (lines.ends - lines.starts).astype(np.uint64), 0)
 
 
@@ -42,38 +47,31 @@ def hash_sentence_runs(sentences: Sentences, words: Words) -> np.ndarray:
     return _hash_sentence_runs(words.hashes, bounds[0], bounds[1], sentences.offsets)
 
 
-@njit(cache=True)
-def _is_prose(
-    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, not_prose: np.ndarray
-) -> np.ndarray:
-    is_prose = np.zeros(len(starts), np.uint64)
+@kernel
+def _find_removable(data: np.ndarray, lines: np.ndarray, offsets: np.ndarray, is_removable: np.ndarray) -> None:
     for text in range(len(offsets) - 1):
-        in_fence = False
-        for number in range(offsets[text], offsets[text + 1]):
-            line = data[starts[number] : ends[number]]
-            if len(line) >= 3 and line[0] == line[1] == line[2] == ord("`"):
-                in_fence = not in_fence
-            elif len(line) and not in_fence and line[0] != ord(" ") and line[0] != ord("|") and line[-1] != ord(";"):
-                marked = False
-                for byte in line:
-                    marked |= not_prose[byte]
-                is_prose[number] = not marked
-    return is_prose
+        next_kind = BLANK
+        for number in range(offsets[text + 1] - 1, offsets[text] - 1, -1):
+            line = lines[number]
+            if line.kind == PROSE:
+                words = body_of(data, line)
+                # "For example:" recurs, and what follows it makes no sense without it.
+                introduces = next_kind not in (BLANK, PROSE, HEADING) and is_any(point_before(words, len(words)), ":：")
+                holds_more = line.marks & HAS_MARKUP != 0 and has_span(words)
+                is_removable[number] = not (introduces or holds_more or next_kind in (CODE, FORMULA))
+            if line.kind != BLANK:
+                next_kind = as_int(line.kind)
 
 
 @njit(cache=True)
 def _split_lines(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_wanted: np.ndarray) -> tuple:
     found, count = np.empty((3, len(data) // 2 + len(starts)), np.int64), 0
-    for line in np.flatnonzero(is_wanted):
-        start = at = starts[line]
-        while at < ends[line]:
-            point, width = decode(data, at)
-            at += width
-            is_spaced = at < ends[line] and data[at] == ord(" ") and point in _ENDS
-            if is_spaced or point in _WIDE_ENDS or at == ends[line]:
-                at += is_spaced
-                found[0, count], found[1, count], found[2, count] = start, at, line
-                start, count = at, count + 1
+    for number in np.flatnonzero(is_wanted):
+        line, at = data[starts[number] : ends[number]], 0
+        while at < len(line):
+            end = sentence_end(line, at)
+            found[0, count], found[1, count], found[2, count] = starts[number] + at, starts[number] + end, number
+            at, count = end, count + 1
     return found[0, :count], found[1, :count], found[2, :count]
 
 

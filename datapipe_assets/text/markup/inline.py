@@ -49,6 +49,18 @@ def read_span(text: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @helper
+def has_span(text: np.ndarray) -> bool:
+    """Whether the line holds code or a formula."""
+    at = find(text, 0, len(text), "`$\\")
+    while at < len(text):
+        span, end = read_span(text, at)
+        if span != NO_SPAN:
+            return True
+        at = find(text, end, len(text), "`$\\")
+    return False
+
+
+@helper
 def _read_code(text: np.ndarray, at: int, stop: int) -> tuple[int, int]:
     """Backticks also serve as apostrophes, and to open `quotations'."""
     inside = end = after_run(text, at)

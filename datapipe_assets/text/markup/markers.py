@@ -44,8 +44,8 @@ _MAX_HEADING_BYTES = 120
 @small_helper
 def read_line(data: np.ndarray, start: int, end: int, line: np.void) -> None:
     """Fills in `line` from its own bytes alone."""
-    while end > start and data[end - 1] <= SPACE:
-        end -= 1
+    while end > start and (data[end - 1] <= SPACE or (end - start >= 3 and has(data, end - 3, "\u3000"))):
+        end -= 1 if data[end - 1] <= SPACE else 3
     text = data[start:end]
     indent = _after_spaces(text, 0)
     line["start"], line["length"], line["indent"], line["body"] = start, len(text), indent, indent
