@@ -4,12 +4,14 @@ import hashlib
 import re
 import shutil
 import tempfile
-import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.errors import HostBlocked, ResourceError, TransientError
+from datapipe_assets.resources.input_files import absolute, base_name, is_http, open_input, shown
 
 EMBEDDED = Path(__file__).parent / "embedded"
 DOWNLOADS = "~/.cache/datapipe/models"
@@ -23,56 +25,72 @@ class ModelFile:
 
 
 def locate(source: str, cache_folder: str = DOWNLOADS, what: str = "Model") -> ModelFile:
-    """`source` is `embedded:FILE`, a path, `hf://OWNER/REPO/FILE` or `https://...#sha256=HEX`."""
+    """`source` is `embedded:FILE`, a path, `hf://OWNER/REPO[@REVISION]/FILE` or `https://...#sha256=HEX`."""
     suffix = _CHECKSUM_SUFFIX.search(source)
     name, expected = (source[: suffix.start()], suffix[1].lower()) if suffix else (source, None)
     try:
         path = _fetch(name, expected, cache_folder)
         status = path.stat()
         sha256 = _checksum(path, status.st_mtime_ns, status.st_size)
-    except (OSError, ValueError) as error:
-        raise ResourceError(f"{what} {name} cannot be read: {error}") from error
+    except (OSError, ValueError, HostBlocked) as error:
+        raise ResourceError(f"{what} {shown(name)} cannot be read: {error}") from error
+    except ResourceError as error:
+        # Never InputMissing, which would pass for the loss of an input file.
+        raise (TransientError if isinstance(error, TransientError) else ResourceError)(f"{what} {error}") from None
     if expected not in (None, sha256):
-        raise ResourceError(f"{what} {name} has the checksum {sha256}, not {expected}.")
+        raise ResourceError(f"{what} {shown(name)} has the checksum {sha256}, not {expected}.")
     return ModelFile(path, sha256)
+
+
+@contextmanager
+def hub_errors() -> Iterator[None]:
+    """The hub's client raises errors of many kinds, its HTTP library's among them. Each becomes an OSError."""
+    try:
+        yield
+    except Exception as error:
+        # A download is redirected to a signed URL, which the message may quote.
+        raise OSError(re.sub(r"\?\S+", "", " ".join(str(error).split()))) from None
 
 
 def _fetch(name: str, sha256: str | None, cache_folder: str) -> Path:
     if name.startswith("embedded:"):
         return EMBEDDED / name.removeprefix("embedded:")
     if name.startswith("hf://"):
-        return _fetch_from_hub(name.removeprefix("hf://"))
-    if name.startswith(("http://", "https://")):
+        return _fetch_from_hub(name)
+    if is_http(name):
         if sha256 is None:
             raise ValueError("a URL needs its checksum: add #sha256=HEX")
-        return _download(name, sha256, Path(cache_folder).expanduser())
+        return _download(absolute(name), sha256, Path(cache_folder).expanduser())
     return Path(name).expanduser()
 
 
 @cache
 def _fetch_from_hub(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, parse_hf_uri
 
-    if name.count("/") < 2:
-        raise ValueError("write a hub name as hf://OWNER/REPO/FILE")
-    owner, repository, file = name.split("/", 2)
-    try:
-        return Path(hf_hub_download(f"{owner}/{repository}", file, local_files_only=True))
-    except FileNotFoundError:
-        return Path(hf_hub_download(f"{owner}/{repository}", file))
+    with hub_errors():
+        uri = parse_hf_uri(name)
+        if not uri.path_in_repo:
+            raise ValueError("write a hub name as hf://OWNER/REPO/FILE or hf://OWNER/REPO@REVISION/FILE")
+        download = partial(hf_hub_download, uri.id, uri.path_in_repo, repo_type=uri.type, revision=uri.revision)
+        try:
+            return Path(download(local_files_only=True))
+        except FileNotFoundError:
+            return Path(download())
 
 
 def _download(url: str, sha256: str, cache_folder: Path) -> Path:
-    path = cache_folder / sha256 / Path(url.split("?")[0]).name
+    # The file keeps its name, since its ending tells its format.
+    path = cache_folder / sha256 / (base_name(url).strip(".") or "model")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder) as folder:
-            partial = Path(folder, "download")
-            with urllib.request.urlopen(url, timeout=60) as response, partial.open("wb") as file:
-                shutil.copyfileobj(response, file)
-            if (found := _checksum(partial, 0, 0)) != sha256:
+            unchecked = Path(folder, "download")
+            with open_input(url) as remote, unchecked.open("wb") as file:
+                shutil.copyfileobj(remote, file)
+            if (found := _checksum(unchecked, 0, 0)) != sha256:
                 raise ValueError(f"the download has the checksum {found}, not {sha256}")
-            partial.replace(path)
+            unchecked.replace(path)
     return path
 
 
