@@ -2,6 +2,7 @@ import argparse
 import math
 import tempfile
 from datetime import UTC, datetime
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,17 +27,22 @@ def run(args: argparse.Namespace) -> None:
     from datapipe_assets.cli.printing import say
     from datapipe_assets.resources.object_store import ObjectStore
     from datapipe_assets.stages.read.discover import crawl_name
-    from datapipe_assets.stages.site_crawler import Limits, crawl_sites
+
+    if not find_spec("scrapy"):
+        raise DatapipeError("Crawling needs Scrapy: install the `crawl` extra with `pip install 'datapipe[crawl]'`.")
+    from datapipe_assets.stages.site_crawler import PAGES_FETCHED, Limits, crawl_sites
 
     if args.max_depth < 0 or not 0 <= args.delay < math.inf:
         raise DatapipeError("--max-depth and --delay cannot be negative.")
     home = open_home(args)
-    landing = ObjectStore(url=home.landing(home.recipe()))
+    recipe = home.recipe()
+    landing = ObjectStore(url=home.landing(recipe))
+    limits = Limits(args.max_pages, args.max_depth, args.delay, recipe.input.respect_opt_out)
     name = f"{crawl_name(urlsplit(args.urls[0]).netloc)}/{datetime.now(UTC):%Y%m%d-%H%M%S}.warc.gz"
     with tempfile.NamedTemporaryFile(dir=home.folder, prefix=".crawl-") as warc:
-        counts = crawl_sites(args.urls, Limits(args.max_pages, args.max_depth, args.delay), args.contact, warc)
+        counts = crawl_sites(args.urls, limits, args.contact, warc)
         summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        if not counts["pages written"]:
+        if not counts[PAGES_FETCHED]:
             raise DatapipeError(f"No page was fetched from {', '.join(args.urls)}: {summary}.")
         warc.flush()
         landing.put(name, Path(warc.name))

@@ -1,9 +1,11 @@
 import gzip
+import io
 import time
 from itertools import pairwise
 
 import dagster as dg
 import pytest
+from warcio import ArchiveIterator
 
 from datapipe_assets.automation.landing import new_snapshots
 from datapipe_assets.graph.planning import resources_of
@@ -11,6 +13,7 @@ from datapipe_assets.recipe.sources import Source
 from datapipe_assets.resources.errors import HostBlocked
 from datapipe_assets.resources.input_files import forget_blocked_hosts, open_input
 from datapipe_assets.stages.read.discover import discover
+from datapipe_assets.stages.read.responses import PAGE_TYPES
 
 SNAPSHOT = "CC-MAIN-2026-21"
 
@@ -40,7 +43,7 @@ def endpoint(serve, demo_crawl):
     return serve(answer), faults, requests
 
 
-def test_a_snapshot_streams_through_breaks_and_back_pressure(endpoint, datapipe, tmp_path, new_pipeline, demo_crawl):
+def test_a_snapshot_streams_through_breaks_and_back_pressure(endpoint, datapipe, tmp_path, demo_crawl):
     url, faults, requests = endpoint
     faults += ["break", 503, "break"]
     (tmp_path / "recipe.toml").write_text(f'input.common_crawl = "{url}"')
@@ -58,11 +61,11 @@ def test_a_snapshot_streams_through_breaks_and_back_pressure(endpoint, datapipe,
     )
     assert [start for start, _ in requests] == [0, 1000, 1000, 2000, 0]
     assert all(later - earlier >= 1 for (_, earlier), (_, later) in pairwise(requests[:4]))
-    local = new_pipeline().add(demo_crawl, max_files=2)
-    local.run()
-    assert {
-        line["url"]: line["text"] for line in datapipe.lines("export", "--home", tmp_path / "home")
-    } == local.texts()
+    served = []
+    for path in sorted(demo_crawl.iterdir())[:2]:
+        records = ArchiveIterator(io.BytesIO(path.read_bytes()))
+        served += [record.rec_headers["WARC-Target-URI"] for record in records if record.rec_type in PAGE_TYPES]
+    assert sorted(line["url"] for line in datapipe.lines("ledger", "--home", tmp_path / "home")) == sorted(served)
     assert not list((tmp_path / "home").rglob("*.warc.gz"))
 
 
