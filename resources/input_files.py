@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 from datapipe_assets.resources.errors import InputMissing, ResourceError
@@ -105,15 +105,6 @@ def open_input(location: str) -> IO[bytes]:
     else:
         from datapipe_assets.resources.http_input import fetch
     return io.BufferedReader(RemoteFile(location, fetch), 1 << 16)
-
-
-def client_options(location: str) -> dict[str, Any] | None:
-    """The `storage_options` with which polars reads this input."""
-    if not location.startswith("s3://"):
-        return None
-    from datapipe_assets.resources.s3_client import connect, split_url
-
-    return connect("INPUT").polars_options(split_url(location)[0])
 
 
 def _unreadable(error: OSError, location: str) -> ResourceError:

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, Literal
 
 import boto3
+import botocore.session
 import urllib3
 from botocore import UNSIGNED, exceptions
 from botocore.config import Config
@@ -53,9 +54,10 @@ class Connection:
         if bool(keys[0]) != bool(keys[1]):
             raise ValueError(f"set both {own}ACCESS_KEY_ID and {own}SECRET_ACCESS_KEY.")
         own_profile = _variable(f"{own}PROFILE")
-        session = boto3.Session(*keys, profile_name=own_profile)
-        profile = session._session.get_scoped_config()
-        services = session._session.full_config.get("services", {}).get(profile.get("services"), {})
+        core = botocore.session.Session(profile=own_profile)
+        session = boto3.Session(*keys, botocore_session=core)
+        profile = core.get_scoped_config()
+        services = core.full_config.get("services", {}).get(profile.get("services"), {})
 
         def setting(name: str, in_profile: str | None, *aws_names: str) -> str | None:
             shared = (in_profile if own_profile else None) or _variable(*aws_names) or in_profile
@@ -64,9 +66,9 @@ class Connection:
         region = setting("REGION", profile.get("region"), "AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
         endpoint = services.get("s3", {}).get("endpoint_url") or profile.get("endpoint_url")
         self._endpoint = setting("ENDPOINT_URL", endpoint, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
-        has_own_credentials = bool(own_profile or keys[0])
-        unsigned = _variable(f"{own}SKIP_SIGNATURE") or (not has_own_credentials and _variable("AWS_SKIP_SIGNATURE"))
-        is_signed = str(unsigned).lower() not in ("1", "true", "yes", "on")
+        # A role that is given credentials of its own uses them, whatever `AWS_SKIP_SIGNATURE` says.
+        shared_skip = None if own_profile or keys[0] else _variable("AWS_SKIP_SIGNATURE")
+        is_signed = (_variable(f"{own}SKIP_SIGNATURE") or shared_skip or "").lower() not in ("1", "true", "yes", "on")
         self._credentials = session.get_credentials() if is_signed else None
         if is_signed and not self._credentials:
             raise ValueError(
@@ -75,7 +77,7 @@ class Connection:
             )
         self._secrets = list(self._keys().values())
         self._regions: dict[str, str] = {}
-        certificates = session._session.get_config_variable("ca_bundle") or ssl.get_default_verify_paths().cafile
+        certificates = core.get_config_variable("ca_bundle") or ssl.get_default_verify_paths().cafile
         self.client = session.client(
             "s3", region, endpoint_url=self._endpoint, verify=certificates, config=_config(is_signed)
         )

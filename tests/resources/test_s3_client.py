@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from datapipe_assets.resources.errors import InputMissing, ResourceError, TransientError
-from datapipe_assets.resources.input_files import client_options, list_inputs, open_input
+from datapipe_assets.resources.input_files import list_inputs, open_input
 from datapipe_assets.resources.object_store import ObjectStore
 from tests.aws_settings import without_aws_settings
 
@@ -162,7 +162,7 @@ def test_input_and_store_each_have_their_own_settings(s3, serve, tmp_path):
     os.environ.update(AWS_REGION="us-west-2", AWS_SESSION_TOKEN="shared-token", AWS_ENDPOINT_URL_S3=s3.url)
     use_store()
     (file,) = list_inputs("s3://bucket/t.parquet")
-    assert read(file.location) == parquet() and total(file.location, client_options(file.location)) == 3
+    assert read(file.location) == parquet()
     assert inputs.signers == {("input-key", "ap-east-1", None)}
     assert store.signers == {("lab-key", "eu-north-1", None)} and not s3.signers
 
@@ -172,8 +172,10 @@ def test_a_public_input_beside_a_private_store(s3):
     use_store()
     assert s3.signers == {("shared-key", "us-west-2", "token")}
     s3.signers.clear()
-    url = STORE.address("t.parquet")
-    assert read(url) == parquet() and total(url, client_options(url)) == 3 and s3.signers == {(None, None, None)}
+    assert read(STORE.address("t.parquet")) == parquet() and s3.signers == {(None, None, None)}
+    os.environ["DATAPIPE_STORE_SKIP_SIGNATURE"] = "true"
+    use_store()
+    assert s3.signers == {(None, None, None)}
 
 
 def test_a_buckets_region_is_found(s3):
