@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import dagster as dg
+from datapipe_assets.graph.planning import plan_of, resources_of
 
 from benchmarks.measure import DATAPIPE
 from datapipe_assets.automation.advance import advance
@@ -20,7 +21,6 @@ from datapipe_assets.automation.orders import place_order
 from datapipe_assets.cli.printing import print_table
 from datapipe_assets.commit.crawls import Crawl, save_crawl
 from datapipe_assets.commit.manifest import Manifest, save_record
-from datapipe_assets.graph.planning import plan_of, resources_of
 from datapipe_assets.home import Home, ensure_home
 from datapipe_assets.insight.status import status_of
 from datapipe_assets.partitions.definitions import to_key

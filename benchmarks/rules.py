@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-
-from benchmarks.rival import datatrove
 from datapipe_assets.commit.journeys import all_chunks, journeys
 from datapipe_assets.graph.planning import plan_of
+
+from benchmarks.rival import datatrove
 from datapipe_assets.home import open_home
 from datapipe_assets.recipe.rules import Rules
 from datapipe_assets.stages.rules.signals import measure_signals

@@ -65,7 +65,11 @@ class Home:
         if digest(load_recipe(path)) != digest(self.recipe_if_valid()):
             if self.recipe_file.exists():
                 shutil.copyfile(self.recipe_file, self.folder / "recipe.previous.toml")
-            write_whole(self.recipe_file, tomli_w.dumps(read_tables(path)))
+            # Paths into the home stay relative, so that it can be moved.
+            text = (
+                tomli_w.dumps(read_tables(path)).replace(f'"{self.folder}/', '"./').replace(f'"{self.folder}"', '"."')
+            )
+            write_whole(self.recipe_file, text)
 
     def recipe_if_valid(self) -> Recipe | None:
         try:
@@ -74,8 +78,8 @@ class Home:
             return None
 
 
-def home_folder(given: str | None = None) -> Path:
-    return Path(absolute(given or os.environ.get(HOME_VARIABLE) or "datapipe-home"))
+def home_folder(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(absolute(os.fspath(given or "") or os.environ.get(HOME_VARIABLE) or "datapipe-home"))
 
 
 def open_home(folder: Path) -> Home:
@@ -93,7 +97,7 @@ def ensure_home(folder: Path, shards: int | None = None, buckets: int | None = N
     options = {"shards": shards, "buckets": buckets, "store": store and absolute(store)}
     wanted = {name: value for name, value in options.items() if value is not None}
     if not (folder / "home.json").exists():
-        # Each partition is a Dagster run, so a laptop gets no more of them than it can use.
+        # Each partition has a cost of its own, so a laptop gets no more of them than it can use.
         shards = shards or min(max(os.cpu_count() or 1, 2), 32)
         try:
             frozen = Frozen.model_validate({"shards": shards, "buckets": max(shards // 2, 1), **wanted})

@@ -1,7 +1,7 @@
 """Sentence encoders, for semantic deduplication."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,6 @@ class EmbeddingModel(ModelResource):
         if source.endswith(".safetensors"):
             self.locate(f"{source.rpartition('/')[0]}/config.json")
         return _load(source, self.locate(source))
-
-    def encoder(self, model: str, tokenizer: str) -> Callable[[Sequence[str]], np.ndarray]:
-        return partial(_encode, self.load(model), self.load(tokenizer))
 
 
 @cache
@@ -72,7 +69,7 @@ def _load_torch(path: Path) -> Network:
     return lambda ids: network(torch.from_numpy(ids)).last_hidden_state.numpy()
 
 
-def _encode(network: Network, tokenizer: Any, texts: Sequence[str]) -> np.ndarray:
+def encode(network: Network, tokenizer: Any, texts: Sequence[str]) -> np.ndarray:
     """The mean over a few windows, so that texts that only begin alike do not match."""
     vectors = np.zeros((len(texts), _embed(network, tokenizer, "").size), np.float32)
     for vector, text in zip(vectors, texts, strict=True):

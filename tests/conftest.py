@@ -1,4 +1,4 @@
-"""Two ways to run the pipeline in a test: `pipeline` in this process without Dagster runs, and the real `datapipe`."""
+"""Two ways to run the pipeline in a test: `pipeline` in this process, and the real `datapipe`."""
 
 import json
 import os
@@ -8,21 +8,22 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 from hypothesis import settings
 
-from datapipe_assets.automation.intake import register_all
-from datapipe_assets.automation.phases import Phase
 from datapipe_assets.commit.chunks import chunks_of
-from datapipe_assets.commit.protocol import commit
+from datapipe_assets.corpus import Corpus
 from datapipe_assets.demo.crawl import write_demo_crawl
-from datapipe_assets.graph.planning import plan_of
 from datapipe_assets.home import ensure_home
-from datapipe_assets.insight.dataset import dataset_documents, dataset_folder
-from datapipe_assets.insight.ledger import ledger
+from datapipe_assets.insight.dataset import current_version
+from datapipe_assets.insight.documents import ledger, scan_documents
+from datapipe_assets.maintenance.intake import register_all
 from datapipe_assets.recipe.sources import Source
+from datapipe_assets.runner.build import Builder
+from datapipe_assets.runner.tasks import Goal, execute
 from deploy import services
 from tests.samples import dataset_bytes
 
@@ -32,24 +33,35 @@ settings.load_profile("seeded")
 
 
 class Pipeline:
-    """A home whose stages are committed one by one."""
+    """A home, and the launcher that runs its tasks in this process."""
 
     def __init__(self, folder, shards=2, buckets=2, store=None):
         self.folder = folder
         self.home = ensure_home(folder / "home", shards, buckets, store)
         self.worked = []
         """The stages and partitions that the last `run` did not find committed."""
+        self.said = []
+        self.resources = {}
+
+    @property
+    def corpus(self):
+        return Corpus(self.home, self.resources)
 
     @property
     def plan(self):
-        return plan_of(self.home)
+        return self.corpus.plan()
+
+    @property
+    def dataset(self):
+        """The current version's folder."""
+        return current_version(self.plan).address
 
     def recipe(self, toml):
         self.home.recipe_file.write_text(toml, encoding="utf-8")
         return self
 
     def add(self, path, **options):
-        register_all(self.plan, [Source(path=str(path), **options)], say=print)
+        register_all(self.corpus, [Source(path=str(path), **options)], self.said.append)
         return self
 
     def add_rows(self, name, rows, files=1, **options):
@@ -66,41 +78,44 @@ class Pipeline:
 
     def run(self, until=None):
         """Returns the problems of what failed."""
-        self.worked, problems = [], []
-        for stage in self.plan.stages:
-            plan = self.plan
-            for partition in list(Phase((stage,)).ready(plan, plan.crawls)):
-                manifest, reused = commit(self.plan, stage, partition)
-                problems += manifest.problems
-                self.worked += [] if reused else [(stage.name, partition)]
-            if stage.name == until:
-                break
-        return problems
+        self.worked = []
+        return Builder(self.corpus, SimpleNamespace(run=self._launch), self.said.append).build(Goal(until)).problems
+
+    def _launch(self, corpus, tasks):
+        for task in tasks:
+            before = set(corpus.store.list("manifests"))
+            result = execute(corpus, task)
+            made = zip(task.stages, result.manifests, strict=False)
+            self.worked += [(name, task.partition) for name, path in made if path not in before]
+            yield task, result
 
     def manifests(self, name):
         plan = self.plan
-        return plan.manifests(plan.stage(name))
+        return plan.manifests(plan.pipeline[name])
 
     def table(self, name):
         """All of a stage's rows, with `crawl` and `url`."""
         plan = self.plan
-        stage, first = plan.stage(name), plan.stage("extracted")
+        stage, first = plan.pipeline[name], plan.pipeline["extracted"]
         tables = [
             chunk.table(stage)
             .drop("url", strict=False)
             .join(chunk.table(first, ["row", "url"]), on="row", maintain_order="left")
             .with_columns(crawl=pl.lit(chunk.crawl))
-            for chunk in chunks_of(plan, {each: plan.manifests(each) for each in (stage, first)})
-            if stage in chunk.files
+            for chunk in chunks_of(plan.files, {each: plan.manifests(each) for each in (first, stage)})
+            if stage in chunk.tables
         ]
         return pl.concat(tables, how="diagonal_relaxed")
 
     def ledger(self):
         return pl.concat(ledger(self.plan))
 
+    def documents(self):
+        return scan_documents(self.plan).collect()
+
     def texts(self):
         """The dataset's, by URL."""
-        return dict(pl.concat(dataset_documents(self.plan)).select("url", "text").rows())
+        return dict(self.documents().filter(fate="kept").select("url", "text").rows())
 
     def stages_worked(self):
         return {name for name, _ in self.worked}
@@ -170,7 +185,7 @@ def undisturbed(tmp_path_factory, demo_crawl):
     """The bytes of the dataset that `demo_crawl` gives under the default recipe."""
     pipeline = Pipeline(tmp_path_factory.mktemp("undisturbed"), shards=1, buckets=1).add(demo_crawl)
     assert pipeline.run() == []
-    return dataset_bytes(dataset_folder(pipeline.plan))
+    return dataset_bytes(pipeline.dataset)
 
 
 @pytest.fixture(scope="session")
@@ -178,7 +193,7 @@ def s3_server(tmp_path_factory):
     if not services.find_program("weed"):
         pytest.skip("needs SeaweedFS")
     with services.s3(tmp_path_factory.mktemp("s3")) as environment:
-        yield environment
+        yield {**environment, "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 @pytest.fixture

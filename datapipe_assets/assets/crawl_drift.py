@@ -1,53 +1,61 @@
 import re
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import polars as pl
 
 from datapipe_assets.assets.extracted import extracted
+from datapipe_assets.assets.filters import filters_checked
 from datapipe_assets.assets.language_tagged import language_tagged
 from datapipe_assets.assets.quality_scored import quality_scored
 from datapipe_assets.assets.rule_filtered import rule_filtered
+from datapipe_assets.assets.support.checks import Totals
 from datapipe_assets.commit.gates import Ratio, rate_gate
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import Tally, add_up
+from datapipe_assets.commit.summary import Summary
 from datapipe_assets.commit.work import Work
 from datapipe_assets.partitions.partition import Grain, Partition
 
-_COMPARED = {
-    "the records' fates": (extracted, "fates"),
-    "the languages": (language_tagged, "languages_in"),
-    "the rules' verdicts": (rule_filtered, "fates"),
-    "the quality scores": (quality_scored, "histogram:quality"),
+_COMPARED: dict[str, Callable[[Totals], Mapping[Any, int]]] = {
+    "the records' fates": lambda totals: totals.of(extracted).fates,
+    "the languages": lambda totals: {
+        language: sum(fates.values()) for language, fates in totals.of(language_tagged).by_language.items()
+    },
+    "the rules' verdicts": lambda totals: totals.of(rule_filtered).fates,
+    "the quality scores": lambda totals: totals.of(quality_scored).histograms.get("quality", {}),
 }
 _LOOK_BACK = 3
 
 
-def _earlier(plan: Plan, crawl: str) -> list[str]:
+class Distance(Summary):
+    measure: str
+    nearest: str
+    drift: float
+    documents: int
+
+
+class Drift(Summary):
+    distances: list[Distance] = []
+
+
+def _earlier_in_series(plan: Plan, partition: Partition) -> dict[str, str]:
     """A series is crawls of one kind whose names differ only in numbers, as CC-MAIN-2026-17 and CC-MAIN-2026-21 do."""
 
     def series(name: str) -> object:
-        return re.sub(r"\d+", "0", name), plan.crawl(name).kind
+        return re.sub(r"\d+", "0", name), plan.register[name].kind
 
     def order(name: str) -> list[int]:
         return list(map(int, re.findall(r"\d+", name)))
 
-    before = sorted(
-        (name for name in plan.crawls if series(name) == series(crawl) and order(name) < order(crawl)), key=order
-    )
-    return [name for name in before[-_LOOK_BACK:] if plan.has_inputs(quality_scored, Partition(name))]
+    own = partition.crawl or ""
+    before = (name for name in plan.register.names if series(name) == series(own) and order(name) < order(own))
+    entries = {name: plan.entry(filters_checked, Partition(name)) for name in sorted(before, key=order)[-_LOOK_BACK:]}
+    return {name: entry.path for name, entry in entries.items() if entry and not entry.has_failed}
 
 
-def _compared_crawls(plan: Plan, partition: Partition) -> object:
-    crawls = [partition.crawl, *_earlier(plan, partition.crawl or "")]
-    return [
-        plan.fingerprint(quality_scored, each)
-        for name in crawls
-        for each in plan.partitions(quality_scored, Partition(name))
-    ]
-
-
-def _drifts(tally: Tally) -> dict[str, Ratio]:
-    return {f"the drift in {what}": (moved, tally["compared"][what]) for what, moved in tally.get("moved", {}).items()}
+def _drifts(drift: Drift) -> dict[str, Ratio]:
+    return {f"the drift in {each.measure}": (each.drift * each.documents, each.documents) for each in drift.distances}
 
 
 _DRIFT = rate_gate(
@@ -62,9 +70,8 @@ _DRIFT = rate_gate(
 @stage(
     group="filter",
     grain=Grain.CRAWL,
-    version=1,
-    inputs=[extracted, language_tagged, rule_filtered, quality_scored],
-    identity=_compared_crawls,
+    inputs=[filters_checked],
+    external=_earlier_in_series,
     gates=[_DRIFT],
     columns={
         "measure": Column(pl.String, "The distribution that is compared."),
@@ -72,29 +79,26 @@ _DRIFT = rate_gate(
         "drift": Column(pl.Float64, "The share of documents that would have to change for the two to be equal."),
     },
 )
-def crawl_drift(work: Work) -> Tally:
+def crawl_drift(work: Work) -> Drift:
     """How far the crawl lies from the earlier ones of its series."""
-    rows, tally = [], Tally(moved={}, compared={})
-    for what, (upstream, table) in _COMPARED.items():
-        crawls = [work.crawl.name, *_earlier(work.plan, work.crawl.name)]
-        own, *others = (
-            add_up(each.tally for each in work.plan.manifests(upstream, name)).get(table, {}) for name in crawls
-        )
-        found = [
-            (_distance(own, other), name, sum(other.values()))
-            for name, other in zip(crawls[1:], others, strict=True)
-            if own and other
-        ]
-        if found:
-            drift, nearest, size = min(found)
-            tally["compared"][what] = count = min(size, sum(own.values()))
-            tally["moved"][what] = drift * count
-            rows.append({"measure": what, "nearest": nearest, "drift": round(drift, 3)})
-    work.note("drift", rows)
-    return {**tally, "rows": {"measures": len(rows)}}
+    totals, drift = work.summary(filters_checked), Drift()
+    earlier = {
+        name: Totals.model_validate(work.plan.catalog.load(path).summary) for name, path in work.external.items()
+    }
+    for measure, counts_in in _COMPARED.items():
+        own, others = counts_in(totals), {name: counts_in(each) for name, each in earlier.items()}
+        if found := [(_distance(own, other), name) for name, other in others.items() if own and other]:
+            distance, nearest = min(found)
+            documents = min(sum(others[nearest].values()), sum(own.values()))
+            drift.distances.append(
+                Distance(measure=measure, nearest=nearest, drift=round(distance, 4), documents=documents)
+            )
+    return drift
 
 
-def _distance(first: dict[str, float], second: dict[str, float]) -> float:
+def _distance(first: Mapping[Any, int], second: Mapping[Any, int]) -> float:
     """Total variation."""
     sizes = sum(first.values()), sum(second.values())
-    return sum(abs(first.get(key, 0) / sizes[0] - second.get(key, 0) / sizes[1]) for key in sorted(first | second)) / 2
+    return (
+        sum(abs(first.get(key, 0) / sizes[0] - second.get(key, 0) / sizes[1]) for key in sorted({*first, *second})) / 2
+    )

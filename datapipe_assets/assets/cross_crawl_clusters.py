@@ -1,35 +1,99 @@
+"""From the pairs between crawls to verified clusters, as within a crawl."""
+
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import polars as pl
 
-from datapipe_assets.assets.cross_crawl_duplicates import cross_crawl_duplicates, kind_rank
-from datapipe_assets.assets.deduplicated import deduplicated
-from datapipe_assets.assets.scrubbed import scrubbed
-from datapipe_assets.assets.signatures import signatures
-from datapipe_assets.assets.support.cluster_checks import ONE_SURVIVOR, describe_clusters
-from datapipe_assets.assets.support.cluster_tables import CLUSTER_COLUMNS, CLUSTER_SIZES, member_table, signature_tables
-from datapipe_assets.commit.chunks import Chunk
-from datapipe_assets.commit.exchange import addressed, read_for_chunk, write_by_shard
+from datapipe_assets.assets.clusters_checked import CrawlClusters, clusters_checked
+from datapipe_assets.assets.cross_crawl_duplicates import cross_crawl_duplicates
+from datapipe_assets.assets.scrubbed import safety_checked, scrubbed
+from datapipe_assets.assets.support import clustering
+from datapipe_assets.assets.support.checks import Totals
+from datapipe_assets.assets.support.clustering import Candidates, Clusters
 from datapipe_assets.commit.gates import Ratio, rate_gate
-from datapipe_assets.commit.stage import stage
-from datapipe_assets.commit.tally import Tally, add_up, count_of
+from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.work import Work
-from datapipe_assets.fates import KEPT
 from datapipe_assets.partitions.partition import Grain
+from datapipe_assets.recipe.dedup import Dedup, MinHash
 from datapipe_assets.stages.dedup.addresses import CRAWL_SHIFT
-from datapipe_assets.stages.dedup.bloom import bands_needed, bloom_members
-from datapipe_assets.stages.dedup.clusters import METHODS, SIGNATURE_COLUMNS, find_clusters
-from datapipe_assets.stages.dedup.pairs import connect
-from datapipe_assets.stages.dedup.weights import weight_of
+from datapipe_assets.stages.dedup.bloom import bands_needed
+from datapipe_assets.stages.dedup.clusters import MEMBER, METHODS, find_clusters
+from datapipe_assets.stages.dedup.pairs import PAIR, connect
+from datapipe_assets.stages.dedup.spill import gathered
 
 
-def _losses(tally: Tally) -> dict[str, Ratio]:
-    lost = tally.get("near_duplicates_by_crawl", {})
-    return {
-        f"the share lost by {crawl}": (n, count_of(tally, "documents_by_crawl", crawl)) for crawl, n in lost.items()
-    }
+class CrossCrawlClusters(Clusters):
+    near_duplicates_by_crawl: dict[str, int] = {}
+    documents_by_crawl: dict[str, int] = {}
+
+
+@stage(
+    group="across_crawls",
+    grain=Grain.DATASET,
+    section="dedup",
+    inputs=[clusters_checked, cross_crawl_duplicates],
+    by_crawl=True,
+    columns=clustering.LABEL_COLUMNS,
+)
+def cross_crawl_components(work: Work, minhash: MinHash) -> Candidates:
+    """A label for each set of documents that pairs between crawls connect."""
+    crawls = {each.partition.crawl or "": CrawlClusters(**each.summary) for each in work.manifests(clusters_checked)}
+    sizes = {(name, shard): size for name, crawl in crawls.items() for shard, size in crawl.by_shard.items()}
+    pairs = clustering.read_pairs(work, cross_crawl_duplicates)
+    if "hits" in work.manifests(cross_crawl_duplicates)[0].files:
+        pairs = _known_to_bloom_filter(work, bands_needed(minhash.bands, minhash.band_size, minhash.threshold))
+    return clustering.send_labels(work, connect(pairs, list(crawls), sizes))
+
+
+@stage(
+    group="across_crawls",
+    grain=Grain.SHARD,
+    section="dedup",
+    inputs=[cross_crawl_components],
+    needs=[*clustering.SKETCH_NEEDS, "cluster_size"],
+    columns=clustering.LABEL_COLUMNS,
+)
+def cross_crawl_candidates(work: Work, mode: str) -> Candidates:
+    """The signatures of the labelled documents, sent to the bucket of their label. Only kept ones may survive."""
+    size = pl.lit(1) if mode == "soft" else pl.col("cluster_size")
+    return clustering.send_candidates(work, cross_crawl_components, size)
+
+
+@stage(
+    group="across_crawls",
+    grain=Grain.DATASET_BUCKET,
+    inputs=[cross_crawl_candidates],
+    by_crawl=True,
+    gates=[clustering.ONE_SURVIVOR],
+    histograms=[clustering.CLUSTER_SIZES],
+    columns=clustering.MEMBER_COLUMNS,
+)
+def cross_crawl_clusters(work: Work, dedup: Dedup) -> CrossCrawlClusters:
+    """Verified clusters over all the dataset's crawls, with the sizes of their own clusters summed."""
+    crawls = [commits.crawl or "" for commits in work.inputs[cross_crawl_candidates.name]]
+    is_bloom = dedup.enabled and dedup.index == "bloom"
+    batches = clustering.verify_bucket(
+        work, cross_crawl_candidates, crawls, dedup, find=_unverified if is_bloom else find_clusters
+    )
+    summaries: list[Clusters] = []
+    for members in gathered(batches):
+        clustering.send_members(work, crawls, members)
+        summaries.append(
+            Clusters(duplicates={"minhash": len(members)}) if is_bloom else clustering.describe_clusters(members)
+        )
+        if dedup.enabled and dedup.scope == "all" and dedup.mode != "soft":
+            near = members["document"][members["method"] > METHODS.index("exact")] >> CRAWL_SHIFT
+            lost = {
+                crawls[number]: int(count) for number, count in zip(*np.unique(near, return_counts=True), strict=True)
+            }
+            summaries.append(CrossCrawlClusters(near_duplicates_by_crawl=lost))
+    return CrossCrawlClusters.total(summaries).with_largest_only()
+
+
+def _losses(clusters: CrossCrawlClusters) -> dict[str, Ratio]:
+    lost, sizes = clusters.near_duplicates_by_crawl, clusters.documents_by_crawl
+    return {f"the share lost by {crawl}": (lost.get(crawl, 0), size) for crawl, size in sizes.items()}
 
 
 _SOURCE_LOSS = rate_gate(
@@ -37,7 +101,7 @@ _SOURCE_LOSS = rate_gate(
     "No crawl is almost wholly a near copy of others.",
     bound="max_source_loss",
     rates=_losses,
-    causes="near_duplicates_by_crawl",
+    causes=lambda clusters: clusters.near_duplicates_by_crawl,
     advice='`dedup.scope = "crawl"` keeps copies that lie in different crawls.',
 )
 
@@ -45,61 +109,29 @@ _SOURCE_LOSS = rate_gate(
 @stage(
     group="across_crawls",
     grain=Grain.DATASET,
-    version=1,
-    inputs=[signatures, deduplicated, scrubbed, cross_crawl_duplicates],
-    settings=lambda recipe: recipe.dedup,
-    gates=[ONE_SURVIVOR, _SOURCE_LOSS],
-    histograms=[CLUSTER_SIZES],
-    columns=CLUSTER_COLUMNS,
+    inputs=[safety_checked, cross_crawl_clusters],
+    gates=[_SOURCE_LOSS],
+    histograms=[clustering.CLUSTER_SIZES],
+    columns={"near_duplicates_by_crawl": Column(pl.Int64, "What each crawl loses to the others.")},
 )
-def cross_crawl_clusters(work: Work) -> Tally:
-    """Verified clusters over all the dataset's crawls, with the sizes of their own clusters summed."""
-    settings, crawls, buckets = work.recipe.dedup, work.plan.members, work.outputs(cross_crawl_duplicates)
-    chunks = addressed(work.chunks(), crawls)
-    if "hits" in buckets[0].files:
-        needed = bands_needed(settings.minhash.bands, settings.minhash.band_size, settings.minhash.threshold)
-        members = bloom_members((work.read(bucket.files["hits"]) for bucket in buckets), needed)
-        tally: Tally = {"rows": {"members": len(members)}}
-    else:
-        components = connect(lambda: (work.read(bucket.files["pairs"]) for bucket in buckets))
-        members = find_clusters(_alive(work, chunks, components.documents), components, settings, work.scratch)
-        tally = describe_clusters(work, members)
-    write_by_shard(work, "members", chunks, partial(member_table, members, np.array(members["document"])))
-
-    are_dropped = settings.enabled and settings.scope == "all" and settings.mode != "soft"
-    near = members["document"][(members["method"] > METHODS.index("exact")) & are_dropped] >> CRAWL_SHIFT
-    lost = dict(zip(crawls, np.bincount(near.astype(np.intp), minlength=len(crawls)).tolist(), strict=True))
-    sizes: list[Tally] = [{"documents_by_crawl": {chunk.crawl: chunk.documents}} for chunk in chunks.values()]
-    return add_up([tally, {"near_duplicates_by_crawl": lost}, *sizes])
+def cross_crawl_checked(work: Work) -> CrossCrawlClusters:
+    """The duplicates between crawls in all, and what each crawl loses by them, held against its bound."""
+    clusters = work.summary(cross_crawl_clusters).with_largest_only()
+    for manifest in work.manifests(safety_checked):
+        clusters.documents_by_crawl[manifest.partition.crawl or ""] = Totals(**manifest.summary).of(scrubbed).kept
+    return clusters
 
 
-def cross_crawl_fates(work: Work, chunk: Chunk) -> pl.DataFrame:
-    """`row`, `id`, `fate`, `duplicate_of`, `weight` and `split_key` of each document that `scrubbed` kept.
-
-    The caller has `deduplicated`, `scrubbed` and `cross_crawl_clusters` among its inputs.
-    """
-    settings = work.recipe.dedup
-    own = chunk.rows({scrubbed: [], deduplicated: ["cluster_size", "split_key", "duplicate_of"]})
-    members = read_for_chunk(work, work.output(cross_crawl_clusters), "members", chunk)
-    rows = own.join(members, "row", "left", suffix="_across", maintain_order="left")
-    spans_crawls = settings.enabled and settings.scope == "all"
-    is_copy = (pl.col("method") != "survivor") & spans_crawls
-    is_dropped = is_copy & (settings.mode != "soft")
-    size = pl.coalesce("cluster_size_across", "cluster_size") if spans_crawls else pl.col("cluster_size")
-    return rows.select(
-        "row",
-        "id",
-        fate=pl.when(is_dropped).then(pl.lit("cross_crawl_duplicate")).otherwise(pl.lit(KEPT)),
-        duplicate_of=pl.when(is_copy & (pl.col("survivor") != "")).then("survivor").otherwise("duplicate_of"),
-        weight=weight_of(size, settings.mode),
-        split_key=pl.coalesce("split_key_across", "split_key"),
+def _known_to_bloom_filter(work: Work, needed: int) -> Iterator[np.ndarray]:
+    """The documents of which enough keys were known, each as a pair with itself."""
+    hits = pl.concat(work.files.read(bucket.files["hits"]) for bucket in work.manifests(cross_crawl_duplicates))
+    yield np.repeat(hits.group_by("document").sum().filter(pl.col("keys") >= needed)["document"].to_numpy(), 2).view(
+        PAIR
     )
 
 
-def _alive(work: Work, chunks: dict[int, Chunk], candidates: np.ndarray) -> Iterator[tuple[int, pl.DataFrame]]:
-    """Only what has passed every stage may survive for others."""
-    size = pl.lit(1) if work.recipe.dedup.mode == "soft" else pl.col("cluster_size")
-    for address, table in signature_tables(chunks, SIGNATURE_COLUMNS, candidates):
-        chunk = chunks[address]
-        alive = chunk.rows({scrubbed: [], deduplicated: ["cluster_size"]}).select("row", size=size)
-        yield address, table.join(alive, "row", maintain_order="left").with_columns(rank=kind_rank(chunk.kind))
+def _unverified(candidates: np.ndarray, _sketches: np.ndarray, _settings: Dedup) -> np.ndarray:
+    """A Bloom filter does not know whose key it held, so these are members of clusters with no known survivor."""
+    members = np.zeros(len(candidates), MEMBER)
+    members["document"], members["method"], members["size"] = candidates["document"], METHODS.index("minhash"), 1
+    return members

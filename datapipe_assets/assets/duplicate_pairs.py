@@ -1,40 +1,42 @@
-import polars as pl
+from collections.abc import Iterator
 
-from datapipe_assets.assets.signatures import signatures
-from datapipe_assets.commit.exchange import bucket_bytes, read_bucket
-from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import Tally
+import numpy as np
+
+from datapipe_assets.assets.duplicate_keys import duplicate_keys
+from datapipe_assets.assets.filters import filters_checked
+from datapipe_assets.assets.support.clustering import PAIR_COLUMNS, Pairs, write_pairs
+from datapipe_assets.commit.exchange import bytes_to_receive, receive_records
+from datapipe_assets.commit.stage import stage
 from datapipe_assets.commit.work import Work
 from datapipe_assets.partitions.partition import Grain
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.stages.dedup.key_index import fences_of
 from datapipe_assets.stages.dedup.keys import KEY
-from datapipe_assets.stages.dedup.pairs import candidate_pairs, distinct
-from datapipe_assets.stages.dedup.recurring import PASSAGE, levels_of, recurring
-from datapipe_assets.stages.dedup.spill import gathered, regroup
+from datapipe_assets.stages.dedup.pairs import by_key, candidate_pairs, shared_keys
+from datapipe_assets.stages.dedup.spill import regroup
 
-_FROM_KEYS = {"signatures": ["exact", "minhash", "simhash"]}
-PAIR_COLUMNS = {
-    "first": Column(pl.UInt64, "A document's address: its crawl, shard, chunk and row.", _FROM_KEYS),
-    "second": Column(pl.UInt64, "The address of one that shares a key with it.", _FROM_KEYS),
-}
+
+class CrawlPairs(Pairs):
+    kind: Kind = "web"
 
 
 @stage(
     group="deduplicate",
     grain=Grain.BUCKET,
-    version=1,
-    inputs=[signatures],
-    settings=lambda recipe: (recipe.dedup.enabled, recipe.dedup.templates.min_pages),
+    section="dedup",
+    inputs=[duplicate_keys],
+    waits_for=[filters_checked],
     columns=PAIR_COLUMNS,
 )
-def duplicate_pairs(work: Work) -> Tally:
-    """The documents that share a key, and the passages that recur, in one range of hashes over all shards."""
-    settings, shards = work.recipe.dedup, work.outputs(signatures)
-    keys = regroup(read_bucket(work, shards, "keys", KEY), "key", bucket_bytes(work, shards, "keys"), work.scratch)
-    pairs = distinct(map(candidate_pairs, keys) if settings.enabled else ()).sort("first", "second")
-    work.write("pairs", pairs)
-    for level in levels_of(settings, work.kind):
-        records = read_bucket(work, shards, level, PASSAGE)
-        batches = regroup(records, "key", bucket_bytes(work, shards, level), work.scratch)
-        for number, batch in enumerate(gathered(recurring(batch, level, settings) for batch in batches)):
-            work.write(f"{level}/{number}", batch.tobytes())
-    return {"rows": {"pairs": pairs.height}}
+def duplicate_pairs(work: Work, enabled: bool) -> CrawlPairs:
+    """The documents that share a key, in one range of hashes. The keys are kept in order, for other crawls."""
+    keys, size = receive_records(work, duplicate_keys, "keys", KEY), bytes_to_receive(work, duplicate_keys, "keys")
+
+    def shared() -> Iterator[np.ndarray]:
+        for number, ordered in enumerate(map(by_key, filter(len, regroup(keys, KEY, "key", size, work.scratch)))):
+            work.write(f"keys/{number}", ordered.tobytes())
+            work.write(f"fences/{number}", fences_of(ordered).tobytes())
+            if enabled:
+                yield shared_keys(ordered, across_crawls=False)
+
+    return CrawlPairs(pairs=write_pairs(work, candidate_pairs(shared())).pairs, kind=work.crawl.kind)

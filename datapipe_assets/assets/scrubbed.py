@@ -1,89 +1,127 @@
+from collections.abc import Mapping
+from typing import Annotated
+
 import polars as pl
 
 from datapipe_assets.assets.deduplicated import deduplicated
-from datapipe_assets.assets.extracted import extracted
-from datapipe_assets.assets.language_tagged import language_tagged
-from datapipe_assets.assets.quality_cutoff import quality_cutoff, read_cutoffs
-from datapipe_assets.assets.quality_scored import quality_scored
-from datapipe_assets.assets.support.safety_gates import SAFETY_GATES, count_findings
-from datapipe_assets.commit.chunks import Chunk
+from datapipe_assets.assets.quality_cutoff import Cutoffs, quality_cutoff
+from datapipe_assets.assets.support.checks import crawl_checks
+from datapipe_assets.commit.gates import invariant, rate_gate
 from datapipe_assets.commit.histogram import Histogram
-from datapipe_assets.commit.stage import Column, Thresholds, stage
-from datapipe_assets.commit.tally import Tally
-from datapipe_assets.commit.work import Work
-from datapipe_assets.partitions.partition import Grain
-from datapipe_assets.recipe.by_language import without_paths
-from datapipe_assets.recipe.recipe import Recipe
-from datapipe_assets.recipe.safety import PII_KINDS
+from datapipe_assets.commit.stage import Column
+from datapipe_assets.commit.summary import Counts, count_values
+from datapipe_assets.fates import KEPT
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.safety import PII_KINDS, Decontamination, Pii, Toxicity
+from datapipe_assets.resources.linear_model import LinearModel
+from datapipe_assets.resources.model_file import ModelFile
 from datapipe_assets.resources.toxicity import SafetyList, ToxicityModel
-from datapipe_assets.stages.dedup.trim import trimmed
 from datapipe_assets.stages.quality.decision import is_below_cutoff
-from datapipe_assets.stages.scrub.benchmarks import name_of
-from datapipe_assets.stages.scrub.scrubber import OUTRANKED, index_benchmarks, safety_bounds, safety_fate, scrub
+from datapipe_assets.stages.scrub.scrubber import index_benchmarks, rescan, safety_bounds, safety_fate, scrub
 from datapipe_assets.stages.scrub.word_lists import read_word_lists
-
-_FROM_TEXT = {"extracted": ["text"], "deduplicated": ["removed_lines", "removed_spans"]}
-
-
-def _models(recipe: Recipe) -> dict[str, str]:
-    return recipe.toxicity.models if recipe.toxicity.enabled else {}
+from datapipe_assets.steps.running import Output
+from datapipe_assets.steps.step import step
 
 
-def _word_files(recipe: Recipe) -> tuple[str, ...]:
-    return recipe.toxicity.word_files if recipe.toxicity.enabled else ()
+class SafetyCounts(Counts):
+    redactions: dict[str, int] = {}
+    read_again: int = 0
+    with_details_left: int = 0
+    benchmarks: dict[str, int] = {}
+    unscored: dict[str, int] = {}
+    """Kept documents for whose language there is no model of toxicity."""
+    text_bytes: int = 0
+    """Of the documents kept."""
 
 
-def _measured_by(recipe: Recipe) -> object:
-    search = recipe.decontamination
-    benchmarks = [(name_of(benchmark), benchmark.fields) for benchmark in search.benchmarks]
-    return recipe.pii, without_paths(_models(recipe)), search.model_dump(exclude={"benchmarks"}), benchmarks
-
-
-@stage(
-    group="safety",
-    grain=Grain.SHARD,
-    version=1,
-    inputs=[extracted, language_tagged, quality_scored, quality_cutoff, deduplicated],
-    settings=lambda recipe: (_measured_by(recipe), recipe.toxicity.model_dump(exclude={"models", "word_files"})),
-    models={
-        ToxicityModel: lambda recipe: list(_models(recipe).values()),
-        SafetyList: lambda recipe: [*_word_files(recipe), *(each.path for each in recipe.decontamination.benchmarks)],
+_NO_PII = invariant(
+    "no_pii_on_rescan",
+    "A second reading of the final texts finds no personal details.",
+    lambda counts: counts.with_details_left,
+    "documents still hold personal details. This is a fault in the redaction: please report it.",
+)
+_TOXIC_RATE = rate_gate(
+    "toxic_rate",
+    "A plausible share of the documents is toxic or holds listed words.",
+    bound="max_toxic_rate",
+    rates=lambda counts: {
+        "the share dropped as toxic or sensitive": (
+            counts.fates.get("toxic", 0) + counts.fates.get("sensitive_words", 0),
+            counts.received,
+        )
     },
-    gates=SAFETY_GATES,
-    thresholds=Thresholds(
-        r"toxicity\.(threshold|kinds|max_listed_words)",
-        lambda recipe, kind, language: safety_bounds(recipe.toxicity, kind),
-        lambda table, recipe, kind: table.select(safety_fate(recipe.toxicity, kind, table["fate"] == OUTRANKED))[:, 0],
-    ),
+    advice="Check `toxicity.threshold`, and look for a common word in `toxicity.word_files`.",
+)
+_CONTAMINATED_RATE = rate_gate(
+    "contaminated_rate",
+    "A plausible share of the documents quotes a benchmark.",
+    bound="max_contaminated_rate",
+    rates=lambda counts: {"the share contaminated": (sum(counts.benchmarks.values()), counts.received)},
+    causes=lambda counts: counts.benchmarks,
+    advice="Check that the benchmark's `fields` hold its items, and not text that many pages share.",
+)
+
+
+def _decide(signals: pl.DataFrame, kind: Kind, toxicity: Toxicity, quality_cutoff: Output[Cutoffs]) -> pl.DataFrame:
+    return signals.select(fate=safety_fate(toxicity, kind, is_below_cutoff(quality_cutoff.summary.cutoffs)))
+
+
+def _bounds(language: str | None, kind: Kind, toxicity: Toxicity) -> dict[str, float | None]:
+    return safety_bounds(toxicity, kind)
+
+
+def _count(table: pl.DataFrame, kind: Kind, pii: Pii, enabled: bool) -> SafetyCounts:
+    read_again, with_details_left = rescan(table, pii, kind)
+    kept = table.filter(fate=KEPT)
+    unscored = kept["language"].filter(kept["toxicity"].is_null())
+    return SafetyCounts(
+        redactions={name: count for name in PII_KINDS if (count := int(table[f"redacted_{name}"].sum()))},
+        read_again=read_again,
+        with_details_left=with_details_left,
+        benchmarks=count_values(table["benchmark"]),
+        unscored=count_values(unscored) if enabled and kind != "code" else {},
+        text_bytes=int(kept["text"].str.len_bytes().cast(pl.Int64).sum()),
+    )
+
+
+@step(
+    needs=["text", "extracted.text", "language"],
+    group="safety",
+    section=("toxicity", "decontamination"),
+    inputs=[quality_cutoff],
+    decide=_decide,
+    decided_with=["language", "quality"],
+    bounds=_bounds,
+    count=_count,
+    gates=[_NO_PII],
+    crawl_gates=[_TOXIC_RATE, _CONTAMINATED_RATE],
     histograms=[Histogram("toxicity", threshold=lambda recipe: recipe.toxicity.threshold)],
     columns={
-        "text": Column(pl.String, "The final text, with personal details replaced.", _FROM_TEXT),
-        "toxicity": Column(pl.Float32, "From 0 to 1, by its worst windows; null if unscored.", _FROM_TEXT),
-        "listed_words": Column(pl.UInt32, "How often it holds an entry of the sensitive-word lists.", _FROM_TEXT),
-        "benchmark": Column(pl.String, "The benchmark that it quotes, if any.", _FROM_TEXT),
-        **{
-            f"redacted_{kind}": Column(pl.UInt32, f"How often `[{kind.upper()}]` was put in.", _FROM_TEXT)
-            for kind in PII_KINDS
-        },
+        "text": Column(pl.String, "The final text, with personal details replaced."),
+        "toxicity": Column(pl.Float32, "From 0 to 1; null if unscored."),
+        "listed_words": Column(pl.UInt32, "How often it holds an entry of the sensitive-word lists."),
+        "benchmark": Column(pl.String, "The benchmark that it quotes, if any."),
+        **{f"redacted_{kind}": Column(pl.UInt32, f"How often `[{kind.upper()}]` was put in.") for kind in PII_KINDS},
     },
 )
-def scrubbed(work: Work) -> Tally:
-    """The final text: repeated lines and personal details out. Toxic and contaminated documents are dropped."""
-    recipe, locate = work.recipe, work.model(SafetyList).locate
-    models = {language: work.model(ToxicityModel).load(source) for language, source in _models(recipe).items()}
-    listed = read_word_lists(locate(source).path for source in _word_files(recipe))
-    search = recipe.decontamination
-    index = index_benchmarks(search, tuple(locate(benchmark.path) for benchmark in search.benchmarks))
-    is_outranked = is_below_cutoff(read_cutoffs(work))
+def scrubbed(
+    documents: pl.DataFrame,
+    kind: Kind,
+    pii: Pii,
+    enabled: bool,
+    models: Annotated[Mapping[str, LinearModel], ToxicityModel],
+    word_files: Annotated[tuple[ModelFile, ...], SafetyList],
+    decontamination: Decontamination,
+    benchmark_files: Annotated[tuple[ModelFile, ...], SafetyList],
+) -> pl.DataFrame:
+    """The final text, without personal details. Toxic and contaminated documents are dropped."""
+    listed = read_word_lists(file.path for file in word_files) if enabled else []
+    index = index_benchmarks(decontamination, benchmark_files)
+    return scrub(documents, pii, models if enabled else {}, listed, index, kind)
 
-    def measure(rows: pl.DataFrame) -> pl.DataFrame:
-        documents = rows.with_columns(text=trimmed(rows))
-        return scrub(documents, recipe.pii, models, listed, index)
 
-    def decide(chunk: Chunk) -> pl.DataFrame:
-        wanted = {extracted: ["text"], language_tagged: ["language"], quality_scored: ["quality"]}
-        rows = chunk.rows({**wanted, deduplicated: ["removed_lines", "removed_spans"]})
-        fate = safety_fate(recipe.toxicity, chunk.kind, rows.select(is_outranked).to_series())
-        return chunk.measure(rows.drop("quality"), measure).with_columns(fate=fate)
-
-    return work.map_chunks(decide, _measured_by(recipe), lambda table: count_findings(table, recipe.pii))
+safety_checked = crawl_checks(
+    "safety_checked",
+    "The rates of duplicates left, toxic text and benchmark text over the whole crawl, held against their bounds.",
+    [deduplicated, scrubbed],
+)

@@ -1,76 +1,146 @@
+import json
+from collections.abc import Iterable
 from itertools import groupby
+from typing import Annotated
 
 import numpy as np
 import polars as pl
 
-from datapipe_assets.assets.language_tagged import language_tagged
-from datapipe_assets.assets.quality_scored import quality_scored
-from datapipe_assets.assets.scrubbed import scrubbed
+from datapipe_assets.assets.scrubbed import safety_checked, scrubbed
+from datapipe_assets.assets.support.checks import Totals
+from datapipe_assets.assets.support.read_ahead import read_ahead
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.digest import digest
-from datapipe_assets.commit.read_ahead import read_ahead
+from datapipe_assets.commit.manifest import Manifest, StoredFile, folder_of
+from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Column, stage
-from datapipe_assets.commit.tally import Tally
+from datapipe_assets.commit.summary import Summary
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.partitions.partition import Grain
+from datapipe_assets.partitions.partition import Grain, Partition
+from datapipe_assets.recipe.mixture import Mixture
+from datapipe_assets.recipe.tokenizer import Tokenizer
 from datapipe_assets.resources.tokenizer import TokenizerModel
-from datapipe_assets.resources.tokenizer_model import load_codec
+from datapipe_assets.resources.tokenizer_model import Codec, load_codec
 from datapipe_assets.stages.mix.groups import group_number, groups_of
 from datapipe_assets.stages.tokenize.encode import token_type
-from datapipe_assets.stages.tokenize.sample import draw_passages, sampling_rates
+from datapipe_assets.stages.tokenize.sample import draw_passages, sample_bytes, sampling_rates
 from datapipe_assets.stages.tokenize.train import train_tokenizer
 
 _SURVEYED_CHUNKS = 256
 """Of each crawl, so that training costs the same however large the crawl."""
+_OUTGROWN_AT, _LEAST_WORTH_TRAINING = 4, 200_000
+_TRAINING_KEYS = {"type", "end_token", "vocab_size", "character_coverage", "sample_bytes", "seed"}
+
+
+class TrainedTokenizer(Summary):
+    file: str = ""
+    vocab_size: int = 0
+    dtype: str = ""
+    end_token_id: int = 0
+    sample_bytes: int = 0
+    """The text that the corpus offered to train on. 0 for a tokenizer of the user's."""
+
+
+def _first_fingerprint(plan: Plan) -> str:
+    """Of the recipe's keys alone, so that no change of code or corpus moves the token ids. Format 1 had the same."""
+    settings, checksums = plan.recipe.tokenizer.model_dump(include=_TRAINING_KEYS), plan.arguments.checksums(tokenizer)
+    is_demo = all(plan.register[name].is_demo for name in plan.register.names)
+    return digest(digest(tokenizer.name, 1, settings, list(checksums.values()), {}), Partition(), None, is_demo)
+
+
+def _fingerprint(plan: Plan) -> str:
+    """That of the latest tokenizer trained under these keys, or of the next one if the corpus has outgrown it."""
+    fingerprint, latest = _first_fingerprint(plan), None
+    while (entry := plan.catalog.find(tokenizer.name, Partition(), fingerprint)) and not entry.has_failed:
+        fingerprint, latest = digest(fingerprint, "outgrown"), plan.catalog.load(entry.path)
+    if latest is None:
+        return fingerprint
+    offered = _sample_offered(plan.recipe.tokenizer, plan.manifests(safety_checked))
+    return (
+        fingerprint
+        if _is_outgrown(plan.recipe.tokenizer, latest.summary["sample_bytes"], offered)
+        else latest.fingerprint
+    )
+
+
+def _sample_offered(settings: Tokenizer, crawls: Iterable[Manifest]) -> int:
+    corpus_bytes = sum(Totals.model_validate(crawl.summary).of(scrubbed).text_bytes for crawl in crawls)
+    return int(min(sample_bytes(settings, corpus_bytes), corpus_bytes))
+
+
+def _is_outgrown(settings: Tokenizer, trained_on: int, offered: int) -> bool:
+    is_pinned = settings.model or not settings.retrain
+    return not is_pinned and offered >= max(_OUTGROWN_AT * trained_on, _LEAST_WORTH_TRAINING)
 
 
 @stage(
     group="tokenize",
     grain=Grain.DATASET,
-    version=1,
-    inputs=[scrubbed, language_tagged, quality_scored],
-    settings=lambda recipe: recipe.tokenizer.model_dump(exclude={"model", "subword_sampling"}),
-    models={TokenizerModel: lambda recipe: [recipe.tokenizer.model] if recipe.tokenizer.model else []},
-    columns={"model": Column(pl.Binary, "A SentencePiece model or a tokenizer.json.", {"scrubbed": ["text"]})},
-    frozen=True,
+    section="tokenizer",
+    inputs=[safety_checked],
+    needs=lambda recipe: ["text", *recipe.mixture.columns],
+    frozen=_fingerprint,
+    columns={"model": Column(pl.Binary, "A SentencePiece model or a tokenizer.json.")},
 )
-def tokenizer(work: Work) -> Tally:
+def tokenizer(
+    work: Work, tokenizer: Tokenizer, model: Annotated[Codec | None, TokenizerModel], mixture: Mixture
+) -> TrainedTokenizer:
     """The user's tokenizer, or one trained on a sample that follows the mixture. It stays as crawls are added."""
-    settings = work.recipe.tokenizer
-    if settings.model:
-        codec = work.model(TokenizerModel).load(settings.model)
-    else:
-        passages = _sample(work)
-        codec = load_codec(train_tokenizer(passages, settings))
-        work.note("sample_bytes", sum(len(passage.encode()) for passage in passages))
-    work.write("model", codec.content)
-    work.note("file", codec.file_name)
-    work.note("vocab_size", codec.vocab_size)
-    work.note("dtype", token_type(codec.vocab_size).name)
-    work.note("end_token_id", codec.end_token(settings.end_token)[1])
-    return {"rows": {"pieces": codec.vocab_size}}
+    offered = 0
+    if model is None:
+        is_first = work.plan.fingerprint(work.stage, work.partition) == _first_fingerprint(work.plan)
+        # With held crawls, as `_fingerprint` counts them, or it would find the new tokenizer outgrown at once.
+        offered = _sample_offered(tokenizer, work.plan.manifests(safety_checked))
+        if is_first and (stored := _stored_in_format_1(work)):
+            content, offered = stored
+        else:
+            content = train_tokenizer(_sample(work, tokenizer, mixture), tokenizer)
+        model = load_codec(content)
+        if not is_first:
+            work.log.warning(
+                f"The corpus has outgrown the tokenizer, so it was trained again, with {model.vocab_size:,} pieces. "
+                "Token ids differ from those of earlier datasets. `tokenizer.retrain = false` prevents this."
+            )
+    work.write("model", model.content)
+    return TrainedTokenizer(
+        file=model.file_name,
+        vocab_size=model.vocab_size,
+        dtype=token_type(model.vocab_size).name,
+        end_token_id=model.end_token(tokenizer.end_token)[1],
+        sample_bytes=offered,
+    )
 
 
-def _sample(work: Work) -> list[str]:
-    settings, groups = work.recipe.tokenizer, groups_of(work.recipe.mixture)
+def _stored_in_format_1(work: Work) -> tuple[bytes, int] | None:
+    """The model and the size of its sample."""
+    path = f"{folder_of('manifests', work.stage.name, work.partition)}/{_first_fingerprint(work.plan)}.json"
+    if not work.plan.store.stamp(path):
+        return None
+    manifest = json.loads(work.plan.store.get(path))
+    file = StoredFile.model_validate(manifest["files"]["model"])
+    return (work.files.read_bytes(file), manifest["notes"]["sample_bytes"]) if work.files.has_checksum(file) else None
+
+
+def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
+    groups = groups_of(mixture)
 
     def read(chunk: Chunk) -> pl.DataFrame:
-        rows = chunk.rows({scrubbed: ["text"], language_tagged: ["language"], quality_scored: ["quality"]})
-        return rows.with_columns(group=group_number(groups, chunk.crawl, chunk.kind)).drop_nulls("group")
+        group = group_number(groups, chunk.crawl, work.plan.register[chunk.crawl].kind)
+        return work.documents(chunk).select("id", "text", group=group).drop_nulls("group")
 
     surveyed, corpus_bytes = [], np.zeros(len(groups))
-    for _, of_crawl in groupby((chunk for chunk in work.chunks() if chunk.documents), lambda chunk: chunk.crawl):
+    for _, of_crawl in groupby((chunk for chunk in work.chunks() if chunk.alive), lambda chunk: chunk.crawl):
         chunks = sorted(of_crawl, key=lambda chunk: digest(settings.seed, chunk.name))
         chosen = chunks[:_SURVEYED_CHUNKS]
         tables = read_ahead(read, chosen)
         sizes = sum(np.bincount(rows["group"], rows["text"].str.len_bytes(), len(groups)) for rows in tables)
-        scale = sum(chunk.documents for chunk in chunks) / sum(chunk.documents for chunk in chosen)
+        scale = sum(chunk.alive for chunk in chunks) / sum(chunk.alive for chunk in chosen)
         surveyed += [(chunk, scale) for chunk in chosen]
         corpus_bytes += sizes * scale
     if not surveyed:
         raise DatapipeError("No document passed the filters. `datapipe status` and `datapipe ledger` show why.")
-    rates = sampling_rates(settings, work.recipe.mixture, corpus_bytes)
+    rates = sampling_rates(settings, mixture, corpus_bytes)
     drawn = read_ahead(lambda each: draw_passages(read(each[0]), rates * each[1], settings.seed), surveyed)
     passages = [text for texts in drawn for text in texts]
     if not passages:

@@ -1,6 +1,6 @@
 import argparse
 
-from datapipe_assets.cli.options import add_home, add_workers, open_home
+from datapipe_assets.cli.options import add_home, add_workers, open_corpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,15 +10,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from datapipe_assets.automation.runner import local_runner
-    from datapipe_assets.cli.printing import say
-    from datapipe_assets.cli.running import finish, run_with_progress
+    from datapipe_assets.cli.running import builder_for, finish
     from datapipe_assets.errors import DatapipeError
-    from datapipe_assets.graph.planning import plan_of
+    from datapipe_assets.runner.tasks import Goal
 
-    home = open_home(args)
-    with local_runner(home, args.workers, say) as runner:
-        if args.crawl not in (crawls := plan_of(home).crawls):
+    corpus = open_corpus(args)
+    with builder_for(corpus, args) as builder:
+        if args.crawl not in (crawls := corpus.register().names):
             raise DatapipeError(f"No crawl is called {args.crawl}. The home holds: {', '.join(crawls) or 'none'}.")
-        outcome = run_with_progress(runner, args.crawl)
-    finish(home, outcome)
+        builder.launcher.load_models(corpus)
+        outcome = builder.build(Goal(crawl=args.crawl))
+    finish(corpus, outcome)

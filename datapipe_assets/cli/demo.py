@@ -3,7 +3,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from datapipe_assets.cli.options import add_new_home, add_workers, open_home
+from datapipe_assets.cli.options import add_new_home, add_workers, open_corpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,16 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from datapipe_assets.automation.intake import register_demo
-    from datapipe_assets.automation.runner import local_runner
-    from datapipe_assets.cli.printing import say
-    from datapipe_assets.cli.running import finish, run_with_progress
-    from datapipe_assets.graph.planning import plan_of
+    from datapipe_assets.cli.running import builder_for, finish
+    from datapipe_assets.maintenance.intake import register_demo
+    from datapipe_assets.runner.tasks import Goal
 
-    home = open_home(args)
-    with local_runner(home, args.workers, say) as runner:
-        register_demo(plan_of(home), home.folder / "demo")
-        outcome = run_with_progress(runner)
-    finish(home, outcome)
+    corpus = open_corpus(args)
+    with builder_for(corpus, args) as builder:
+        register_demo(corpus.register(), corpus.home.folder / "demo")
+        outcome = builder.build(Goal())
+    finish(corpus, outcome)
     program = sys.argv[0] if Path(sys.argv[0]).name == "datapipe" else "datapipe"
-    print(f"To open the Dagster UI: {shlex.join([program, 'ui', '--home', str(home.folder)])}")
+    print(f"To open the Dagster UI: {shlex.join([program, 'ui', '--home', str(corpus.home.folder)])}")

@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from datapipe_assets.cli.printing import print_table
-    from datapipe_assets.insight.diff import diff, named_version, stored_versions
+    from datapipe_assets.insight.dataset import named_version, stored_versions
+    from datapipe_assets.insight.diff import diff
 
     plan = open_plan(args)
     versions = stored_versions(plan)

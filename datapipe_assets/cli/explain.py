@@ -46,6 +46,9 @@ def _print(found: Explanation) -> None:
     for each in found.tokens:
         print(f"  tokens  {each.prefix}.bin:{each.start} to {each.start + each.length - 1} (sequence {each.sequence})")
     print(plain(f"  text    {found.text}\n") if found.text else "")
+    if found.edits:
+        edits = [(each.stage, each.cause, each.removed[:300], each.added[:300]) for each in found.edits]
+        print_table("Edits", ["stage", "cause", "removed", "put in"], edits)
     rows: list[tuple[object, ...]] = []
     for step in found.steps:
         rows.append((f"{step.stage}: {step.fate}", None, None, None, ""))

@@ -2,7 +2,8 @@ import argparse
 import sys
 from collections import Counter
 
-from datapipe_assets.cli.options import add_home, open_home
+from datapipe_assets.cli.options import add_home, open_corpus
+from datapipe_assets.errors import DatapipeError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,26 +15,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from datapipe_assets.automation.garbage import find_garbage, remove
-    from datapipe_assets.automation.runner import exclusive
     from datapipe_assets.cli.printing import print_table, say
-    from datapipe_assets.graph.planning import plan_of
+    from datapipe_assets.maintenance.garbage import find_garbage, remove
+    from datapipe_assets.runner.lease import exclusive
 
-    home = open_home(args)
-    with exclusive(home, say):
-        plan = plan_of(home)
+    corpus = open_corpus(args)
+    with exclusive(corpus, say):
+        plan = corpus.view()
+        if plan.is_outdated:
+            raise DatapipeError("This home was built by another release of datapipe. Use `datapipe run` first.")
         if not (garbage := find_garbage(plan, args.dataset)):
             print("Nothing to remove.")
             return
         sizes: Counter[str] = Counter()
         for path, size in garbage.items():
-            area, scope, name, *_ = path.split("/")
-            sizes[
-                f"{area}/{scope}/{name}" if area in ("datasets", "reports") else area if area == "listings" else name
-            ] += size
+            sizes[_heading(path)] += size
         print_table("To be freed", ["of", "bytes"], [*sizes.most_common(), ("in all", sizes.total())])
         if args.yes or (sys.stdin.isatty() and input("Remove? [y/N] ").strip().lower() in ("y", "yes")):
             remove(plan, garbage)
             print(f"Removed {len(garbage):,} objects.")
         else:
             print("Nothing was removed. Pass --yes to remove them.")
+
+
+def _heading(path: str) -> str:
+    """A dataset version, a stage, or another folder of the store."""
+    parts = path.split("/")
+    if parts[0] in ("datasets", "reports"):
+        return "/".join(parts[:3])
+    return parts[2] if parts[0] in ("manifests", "receipts", "data") else parts[0]

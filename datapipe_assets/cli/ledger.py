@@ -10,8 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from datapipe_assets.assets.extracted import extracted
     from datapipe_assets.cli.printing import print_json_lines, say
-    from datapipe_assets.commit.journeys import stopped
-    from datapipe_assets.insight.ledger import ledger
+    from datapipe_assets.insight.documents import ledger
+    from datapipe_assets.insight.records import stopped
 
     plan = open_plan(args)
     for table in ledger(plan):

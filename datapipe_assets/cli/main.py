@@ -11,6 +11,7 @@ from importlib import import_module
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.threads import SINGLE_THREADED
 
 COMMANDS = {
     "demo": "write a small crawl and run everything on it",
@@ -18,7 +19,9 @@ COMMANDS = {
     "run": "take files, folders or URLs through to the packed dataset",
     "ui": "open the Dagster UI, with its sensors and schedule",
     "status": "show the funnel and the gates",
-    "export": "write the dataset's documents as JSON Lines",
+    "export": "write the kept documents, with every signal, as JSON Lines or Parquet",
+    "query": "run SQL over the table `documents`, which has a row for each record",
+    "tables": "list a stage's current Parquet files, for other tools to read",
     "ledger": "write every input record's fate as JSON Lines",
     "explain": "show a document's way, or the document behind a token",
     "sample": "show documents by fate, stage, language or score",
@@ -34,9 +37,7 @@ COMMANDS = {
     "score": "write each row's language, quality, perplexity and toxicity",
     "train": "train a language, quality, perplexity or toxicity model",
 }
-# Work is spread over processes, so threads within each would only compete.
-_THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
-_QUERIES = {"explain", "sample", "preview", "diff", "ledger", "export"}
+_QUERIES = {"explain", "sample", "preview", "diff", "ledger", "export", "query"}
 """These run in one process, and so may use every core."""
 
 
@@ -60,8 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     gc.set_threshold(20_000)  # Imports alone would set off several full collections.
-    for name in () if _QUERIES.intersection(arguments[:1]) else _THREAD_VARIABLES:
-        os.environ.setdefault(name, "1")
+    if not _QUERIES.intersection(arguments[:1]):
+        os.environ.update({**SINGLE_THREADED, **os.environ})
     # A shell that starts us in the background leaves Ctrl-C ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
 from typing import TYPE_CHECKING
+
+from datapipe_assets.threads import usable_cores
 
 if TYPE_CHECKING:
     from datapipe_assets.commit.plan import Plan
+    from datapipe_assets.corpus import Corpus
     from datapipe_assets.home import Home
     from datapipe_assets.recipe.recipe import Recipe
 
@@ -43,8 +45,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    parser.add_argument("--workers", type=positive, default=cores, metavar="N", help="processes (all cores)")
+    parser.add_argument("--workers", type=positive, default=usable_cores(), metavar="N", help="processes (all cores)")
 
 
 def open_home(args: argparse.Namespace) -> Home:
@@ -63,8 +64,14 @@ def given_recipe(args: argparse.Namespace) -> Recipe | None:
     return load_recipe(find_recipe(args.recipe)) if getattr(args, "recipe", None) else None
 
 
-def open_plan(args: argparse.Namespace) -> Plan:
-    """What the home holds under its recipe, or under `--recipe`, which is not adopted."""
-    from datapipe_assets.graph.planning import plan_of
+def open_corpus(args: argparse.Namespace) -> Corpus:
+    """The home under its own recipe, or under `--recipe`."""
+    from datapipe_assets.corpus import Corpus
 
-    return plan_of(open_home(args), given_recipe(args))
+    recipe = given_recipe(args)
+    return Corpus(open_home(args), recipe=recipe)
+
+
+def open_plan(args: argparse.Namespace) -> Plan:
+    """What the home holds. A `--recipe` is not adopted."""
+    return open_corpus(args).view()

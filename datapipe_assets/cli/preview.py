@@ -13,10 +13,10 @@ def run(args: argparse.Namespace) -> None:
     from pydantic_core import to_json
 
     from datapipe_assets.cli.printing import plain, print_table
-    from datapipe_assets.graph.planning import plan_of
+    from datapipe_assets.corpus import Corpus
     from datapipe_assets.insight.preview import preview
 
-    found = preview(plan_of(open_home(args)), open_plan(args))
+    found = preview(Corpus(open_home(args)).view(), open_plan(args))
     if args.json:
         print(to_json(found, indent=2).decode())
         return
@@ -47,4 +47,4 @@ def run(args: argparse.Namespace) -> None:
         (stage, len(names), "; ".join(names[:4]) + "; ..." * (len(names) > 4)) for stage, names in found.reruns.items()
     ]
     if reruns:
-        print_table("Partitions that would run, reusing stored signals", ["stage", "partitions", "which"], reruns)
+        print_table("Partitions that may run, reusing stored signals", ["stage", "partitions", "which"], reruns)

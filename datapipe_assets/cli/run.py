@@ -1,7 +1,7 @@
 import argparse
 from typing import get_args
 
-from datapipe_assets.cli.options import add_new_home, add_recipe, add_workers, given_recipe, open_home, positive
+from datapipe_assets.cli.options import add_new_home, add_recipe, add_workers, open_corpus, positive
 from datapipe_assets.recipe.kinds import Kind
 
 
@@ -10,7 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recipe(parser)
     add_workers(parser)
     parser.add_argument("--verify", action="store_true", help="first check every stored file against its checksum")
-    parser.add_argument("--no-pack", action="store_true", help="stop before the mixture, so that `mix` can plan it")
+    parser.add_argument(
+        "--no-pack", action="store_true", help="stop at the finished corpus, for `export`, `query` or `mix`"
+    )
     add_new_home(parser)
     group = parser.add_argument_group("what the inputs are")
     group.add_argument("--kind", type=str.lower, choices=get_args(Kind), help="picks fitting filters (web)")
@@ -21,25 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from datapipe_assets.automation.intake import register_all
-    from datapipe_assets.automation.runner import local_runner
-    from datapipe_assets.cli.printing import say
-    from datapipe_assets.cli.running import finish, run_with_progress
-    from datapipe_assets.graph.planning import plan_of
+    from datapipe_assets.assets.cross_crawl_deduplicated import cross_crawl_deduplicated
+    from datapipe_assets.cli.running import builder_for, finish
     from datapipe_assets.recipe.loading import find_recipe
     from datapipe_assets.recipe.sources import Source
+    from datapipe_assets.runner.tasks import Goal
 
     options = {key: getattr(args, key) for key in Source.model_fields if getattr(args, key, None) is not None}
     sources = [Source(path=location, **options) for location in args.inputs]
-    recipe = given_recipe(args)
-    home = open_home(args)
-    with local_runner(home, args.workers, say) as runner:
-        plan = plan_of(home, recipe)
-        runner.load_models(plan.recipe)
-        register_all(plan, [*plan.recipe.sources, *sources], say)
-        if args.verify:
-            say(f"{plan.verify_files():,} stored files were missing or damaged.")
-        if args.recipe:
-            home.adopt_recipe(find_recipe(args.recipe))
-        outcome = run_with_progress(runner, until="cross_crawl_clusters" if args.no_pack else None)
-    finish(home, outcome)
+    corpus = open_corpus(args)
+    with builder_for(corpus, args) as builder:
+        builder.take_in(sources, find_recipe(args.recipe) if args.recipe else None)
+        outcome = builder.build(Goal(cross_crawl_deduplicated.name if args.no_pack else None), args.verify)
+    finish(corpus, outcome)

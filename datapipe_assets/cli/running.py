@@ -1,47 +1,43 @@
-"""What the commands that run the pipeline share: progress while it runs, and the summary when it ends."""
+"""What the commands that run the pipeline share: its workers, its progress, and the summary when it ends."""
 
+import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from datapipe_assets.automation.phases import Phase
-from datapipe_assets.automation.runner import Outcome, Runner
 from datapipe_assets.cli.printing import say
 from datapipe_assets.cli.status import print_status
-from datapipe_assets.errors import DatapipeError
-from datapipe_assets.graph.planning import plan_of
-from datapipe_assets.home import Home
+from datapipe_assets.corpus import Corpus
+from datapipe_assets.runner.build import Builder, Outcome
+from datapipe_assets.runner.lease import exclusive
+from datapipe_assets.runner.pool import worker_pool
 
-_MOST_PROBLEMS = 5
 
-
-def run_with_progress(runner: Runner, crawl: str | None = None, until: str | None = None) -> Outcome:
+@contextmanager
+def builder_for(corpus: Corpus, args: argparse.Namespace, quiet: bool = False) -> Iterator[Builder]:
+    """Enter this before any use of polars or the store."""
     columns = (BarColumn(24), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
-    bars = Progress(*columns, console=Console(stderr=True), refresh_per_second=2, disable=not sys.stderr.isatty())
-    tasks: dict[Phase, TaskID] = {}
+    bars = Progress(
+        *columns, console=Console(stderr=True), refresh_per_second=2, transient=True, disable=not sys.stderr.isatty()
+    )
+    shown: dict[str, TaskID] = {}
 
-    def show(phase: Phase, ended: int, total: int) -> None:
-        names = ", ".join(stage.name for stage in phase.stages)
+    def show(job: str, ended: int, total: int) -> None:
         if not ended:
-            tasks[phase] = bars.add_task(names, total=total)
-        bars.update(tasks[phase], completed=ended)
-        if bars.disable and ended:
-            say(f"{ended}/{total} {names}")
+            shown[job] = bars.add_task(job.replace("_", " "), total=total)
+        bars.update(shown[job], completed=ended, visible=ended < total)
+        if bars.disable and ended and not quiet:
+            say(f"{ended}/{total} {job.replace('_', ' ')}")
 
-    with bars:
-        return runner.run(show, crawl, until)
-
-
-def finish(home: Home, outcome: Outcome) -> None:
-    if not outcome.runs:
-        say("Nothing to do: everything is up to date.")
-    print_status(plan_of(home), with_problems=False)
-    raise_problems(outcome)
+    with worker_pool(args.workers, fork=True) as pool, exclusive(corpus, say), bars:
+        yield Builder(corpus, pool, say, show)
 
 
-def raise_problems(outcome: Outcome) -> None:
-    if outcome.problems:
-        more = len(outcome.problems) - _MOST_PROBLEMS
-        rest = [f"And {more} more: see `datapipe status`."] if more > 0 else []
-        raise DatapipeError("\n".join([*outcome.problems[:_MOST_PROBLEMS], *rest]))
+def finish(corpus: Corpus, outcome: Outcome) -> None:
+    if not outcome.tasks:
+        say("Nothing to do: everything is up to date." if not outcome.problems else "Nothing can be done.")
+    print_status(corpus.plan(), with_problems=False)
+    outcome.raise_problems()

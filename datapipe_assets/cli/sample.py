@@ -9,7 +9,10 @@ _EQUAL = {"fate": "kept, or a reason", "stage": "the stage that decided", "langu
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, meaning in _EQUAL.items():
-        parser.add_argument(f"--{name}", type=str if name == "crawl" else str.lower, help=meaning)
+        parser.add_argument(f"--{name}", help=meaning)
+    parser.add_argument(
+        "--where", type=_equality, action="append", default=[], metavar="NAME=VALUE", help="on any stored column"
+    )
     parser.add_argument(
         "--score",
         type=_bounds,
@@ -29,13 +32,13 @@ def run(args: argparse.Namespace) -> None:
     from datapipe_assets.cli.printing import plain, say
     from datapipe_assets.insight.sample import Bounds, sample
 
-    equal = {name: getattr(args, name) for name in _EQUAL if getattr(args, name)}
+    equal = {name: getattr(args, name) for name in _EQUAL if getattr(args, name)} | dict(args.where)
     found = sample(
         open_plan(args), equal, [Bounds(*each) for each in args.score], args.count, args.seed, args.characters
     )
     for document in found:
         if args.json:
-            print(json.dumps(document, ensure_ascii=False))
+            print(json.dumps(document, ensure_ascii=False, default=str))
             continue
         facts = (
             f"{name} {plain(value)}"
@@ -50,6 +53,13 @@ def run(args: argparse.Namespace) -> None:
 def _bounds(text: str) -> tuple[str, float, float]:
     try:
         name, lowest, highest = text.split(":")
-        return name.lower(), float(lowest or -math.inf), float(highest or math.inf)
+        return name, float(lowest or -math.inf), float(highest or math.inf)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME:LOW:HIGH, as in quality:0.4:0.5") from None
+
+
+def _equality(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not (name and sign):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, as in script=Hant")
+    return name, value

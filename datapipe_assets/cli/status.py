@@ -8,7 +8,7 @@ from datapipe_assets.cli.options import add_home, add_json, open_plan
 if TYPE_CHECKING:
     from datapipe_assets.commit.plan import Plan
 
-_MOST_REASONS = 4
+_MOST_REASONS = 6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,10 +38,12 @@ def print_status(plan: Plan, with_problems: bool) -> None:
         if stage.rows_in
     ]
     print_table("Funnel", ["stage", "in", "kept", "dropped", "reasons"], funnel)
+    if edits := [(stage.name, _reasons(stage.edits)) for stage in status.stages if stage.edits]:
+        print_table("Edits: lines removed and details redacted", ["stage", "by cause"], edits)
     failed = sum(gate.failed for gate in status.gates)
     print(f"Gates: {sum(gate.passed for gate in status.gates)} passed, {failed} failed")
-    for problem in status.problems if with_problems else ():
-        print(plain(problem))
+    for line in [*status.notices, *status.problems] if with_problems else status.notices:
+        print(plain(line))
     if status.dataset:
         outdated = "" if status.is_current else " (from an earlier run)"
         if status.is_current and not status.documents:

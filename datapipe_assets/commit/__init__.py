@@ -1,1 +1,1 @@
-"""How any stage's partition is fingerprinted, stored, judged and committed."""
+"""How any stage's partition is fingerprinted, stored, judged and committed. Nothing here knows a particular stage."""

@@ -1,68 +1,49 @@
-"""How keyed records travel from shards to buckets, and results from a whole crawl back to its shards."""
+"""How records travel between shards and buckets: a sender stores a block for each receiver, which reads its own."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
-import polars as pl
 
-from datapipe_assets.commit.chunks import Chunk
-from datapipe_assets.commit.manifest import Manifest
+from datapipe_assets.commit.manifest import Blocks, Manifest
+from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.work import Work
-from datapipe_assets.stages.dedup.addresses import chunk_address
-from datapipe_assets.stages.dedup.spill import by_bucket
 
 
-def write_by_bucket(work: Work, name: str, batches: Iterable[np.ndarray]) -> None:
-    """Stores records in files that are ordered by bucket, and notes where each bucket's range starts."""
-    starts = {}
-    for number, (records, firsts) in enumerate(by_bucket(batches, work.layout.buckets)):
-        work.write(f"{name}/{number}", records.tobytes())
-        starts[f"{name}/{number}"] = (firsts * records.itemsize).tolist()
-    work.note(f"_{name}", starts)
+def send(work: Work, name: str, blocks: Sequence[bytes | memoryview]) -> None:
+    """Stores one file of the exchange, with a block for each shard or bucket."""
+    starts = [0, *accumulate(map(len, blocks))]
+    if starts[-1]:
+        file = work.store(b"".join(blocks))
+        work.written.exchanges.setdefault(name, []).append(Blocks(**dict(file), starts=starts))
 
 
-def bucket_bytes(work: Work, manifests: Sequence[Manifest], name: str) -> int:
-    return sum(end - start for manifest in manifests for _, start, end in _ranges(work, manifest, name))
+def send_records(work: Work, name: str, records: np.ndarray, receivers: np.ndarray, count: int) -> None:
+    """Each record goes to the shard or bucket of that number. Their order is kept."""
+    content = records.take(np.argsort(receivers.astype(np.uint16), kind="stable")).view(np.uint8).data
+    sizes = np.bincount(receivers.astype(np.intp), minlength=count) * records.itemsize
+    send(work, name, [content[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True)])
 
 
-def read_bucket(work: Work, manifests: Sequence[Manifest], name: str, dtype: np.dtype) -> Iterator[np.ndarray]:
-    """This bucket's range of each file, and nothing else."""
-    for manifest in manifests:
-        for file, start, end in _ranges(work, manifest, name):
-            yield np.frombuffer(work.read_range(manifest.files[file], start, end), dtype)
+def receive(work: Work, senders: Stage | Iterable[Manifest], name: str) -> Iterator[bytes]:
+    """This shard's or bucket's blocks, and nothing else."""
+    for file, start, end in _ranges(work, senders, name):
+        yield work.files.read_range(file, start, end)
 
 
-def addressed(chunks: Iterable[Chunk], crawls: Sequence[str]) -> dict[int, Chunk]:
-    """The chunks in their order, by address. `crawls` gives each crawl its number."""
-    counts: dict[tuple[str, int], int] = {}
-    by_address = {}
-    for chunk in chunks:
-        place = chunk.crawl, chunk.shard or 0
-        counts[place] = number = counts.get(place, -1) + 1
-        by_address[chunk_address(place[1], number, crawls.index(chunk.crawl))] = chunk
-    return by_address
+def receive_records(
+    work: Work, senders: Stage | Iterable[Manifest], name: str, dtype: np.dtype
+) -> Iterator[np.ndarray]:
+    return (np.frombuffer(block, dtype) for block in receive(work, senders, name))
 
 
-def write_by_shard(work: Work, name: str, chunks: dict[int, Chunk], table_of: Callable[[int], pl.DataFrame]) -> None:
-    """Stores a table for each shard, made of what `table_of` gives for the address of each of its chunks."""
-    by_shard: dict[str, list[int]] = {}
-    for address, chunk in chunks.items():
-        by_shard.setdefault(_shard_file(name, chunk), []).append(address)
-    for file, addresses in by_shard.items():
-        table = pl.concat(table_of(each).with_columns(chunk=pl.lit(chunks[each].name)) for each in addresses)
-        work.write(file, table)
+def bytes_to_receive(work: Work, senders: Stage | Iterable[Manifest], name: str) -> int:
+    return sum(end - start for _, start, end in _ranges(work, senders, name))
 
 
-def read_for_chunk(work: Work, manifest: Manifest, name: str, chunk: Chunk) -> pl.DataFrame:
-    """A chunk's rows of what `write_by_shard` stored."""
-    table = work.plan.files.read_again(manifest.files[_shard_file(name, chunk)])
-    return table.filter(pl.col("chunk") == chunk.name).drop("chunk")
-
-
-def _ranges(work: Work, manifest: Manifest, name: str) -> list[tuple[str, int, int]]:
-    starts = manifest.notes.get(f"_{name}", {})
-    return [(file, each[work.bucket], each[work.bucket + 1]) for file, each in starts.items()]
-
-
-def _shard_file(name: str, chunk: Chunk) -> str:
-    return f"{name}/{chunk.crawl}/{chunk.shard}"
+def _ranges(work: Work, senders: Stage | Iterable[Manifest], name: str) -> Iterator[tuple[Blocks, int, int]]:
+    own = work.partition.shard or work.partition.bucket or 0
+    for manifest in work.manifests(senders) if isinstance(senders, Stage) else senders:
+        for file in manifest.exchanges.get(name, ()):
+            if file.starts[own] < file.starts[own + 1]:
+                yield file, file.starts[own], file.starts[own + 1]

@@ -2,30 +2,25 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
+from pydantic import TypeAdapter
 
-from datapipe_assets.commit.manifest import Receipt, StoredFile
-from datapipe_assets.errors import DatapipeError
+from datapipe_assets.commit.manifest import Manifest, Receipt, StoredFile, Table
+from datapipe_assets.errors import DamagedFile
 from datapipe_assets.resources.object_store import ObjectStore, Stamp
 
 Block = TypeVar("Block", bytes, memoryview)
-
-
-class DamagedFile(DatapipeError):
-    pass
+_TABLE_LIST = TypeAdapter(dict[str, Table])
 
 
 class Files:
     def __init__(self, store: ObjectStore) -> None:
         self.store = store
         self._listings: dict[str, dict[str, Stamp]] = {}
-        self.read_again = lru_cache(maxsize=8)(self.read)
-        """`read`, for a table that is asked for many times in a row."""
 
     def write(self, content: pl.DataFrame | bytes | Path, folder: str, name: str | None = None) -> StoredFile:
         """Without a name the file is named by its checksum, so writers that race or crash cannot harm each other."""
@@ -40,16 +35,43 @@ class Files:
         else:
             sha256 = hashlib.sha256(content).hexdigest()
         path = f"{folder}/{name or sha256[:32] + suffix}"
-        size, etag = self.store.put(path, content)
+        stamp = self._listing(folder).get(path)
+        found = stamp and StoredFile(path=path, sha256=sha256, size=stamp.size, etag=stamp.etag)
+        if found and self.has_checksum(found):  # A new tag would cost every manifest that names it a checksum.
+            return found
+        size, etag = self._listing(folder)[path] = self.store.put(path, content)
         return StoredFile(path=path, sha256=sha256, size=size, etag=etag)
 
-    def read(self, file: StoredFile, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return pl.read_parquet(self.read_bytes(file), columns=None if columns is None else list(columns))
+    def read(self, file: StoredFile, columns: Mapping[str, pl.DataType | None] | None = None) -> pl.DataFrame:
+        """A column with a type is cast to that, and is null if the table was written without it."""
+        content = self.read_bytes(file)
+        try:
+            table = pl.read_parquet(content, columns=list(columns) if columns else None)
+        except pl.exceptions.ColumnNotFoundError:
+            table = pl.read_parquet(content)
+            table = table.with_columns(pl.lit(None).alias(name) for name in columns or () if name not in table)
+            table = table.select(list(columns or ()))
+        others = {name: dtype for name, dtype in (columns or {}).items() if dtype not in (None, table.schema[name])}
+        return table.cast(others) if others else table  # type: ignore[arg-type]
 
-    def scan(self, *files: StoredFile, **options: Any) -> pl.LazyFrame:
+    def tables(self, manifest: Manifest | None) -> dict[str, Table]:
+        if manifest and manifest.table_list:
+            return _TABLE_LIST.validate_json(self.read_bytes(manifest.table_list))
+        return manifest.tables if manifest else {}
+
+    def table_list(self, tables: dict[str, Table]) -> bytes:
+        return _TABLE_LIST.dump_json(tables)
+
+    def of(self, record: Receipt) -> list[StoredFile]:
+        """All the files of a receipt or manifest."""
+        if isinstance(record, Manifest) and record.table_list:
+            return [*record.all_files(), record.table_list, *self.tables(record).values()]
+        return record.all_files()
+
+    def scan(self, *paths: str, **options: Any) -> pl.LazyFrame:
         """For looking things up: fetches only the columns that a query needs, and so cannot check the files."""
         options |= {"storage_options": self.store.client_options(), "credential_provider": None}
-        addresses = [self.store.address(file.path) for file in files]
+        addresses = [self.store.address(path) for path in paths]
         return pl.scan_parquet(addresses, glob=False, hive_partitioning=False, **options)
 
     def read_bytes(self, file: StoredFile) -> bytes:
@@ -59,8 +81,6 @@ class Files:
 
     def read_range(self, file: StoredFile, start: int, end: int) -> bytes:
         """The whole file is checked only if it was written to since it was stored."""
-        if start == end:
-            return b""
         try:
             content, stamp = self.store.get_range(file.path, start, end)
         except FileNotFoundError:
@@ -75,12 +95,10 @@ class Files:
         return target
 
     def intact(self, record: Receipt) -> bool:
-        return all(self._matches(file, self._stamp(file.path)) for file in record.files.values())
-
-    def require_intact(self, record: Receipt) -> None:
-        for file in record.files.values():
-            if not self._matches(file, self._stamp(file.path)):
-                raise self._damaged(file)
+        try:
+            return all(self._matches(file, self._stamp(file.path)) for file in self.of(record))
+        except DamagedFile:
+            return False
 
     def has_checksum(self, file: StoredFile) -> bool:
         try:
@@ -103,11 +121,13 @@ class Files:
             self.store.delete(file.path)
             raise self._damaged(file)
 
-    def _stamp(self, path: str) -> Stamp | None:
-        folder = path.rpartition("/")[0]
+    def _listing(self, folder: str) -> dict[str, Stamp]:
         if folder not in self._listings:
             self._listings[folder] = self.store.list(folder)
-        return self._listings[folder].get(path) or self.store.stamp(path)
+        return self._listings[folder]
+
+    def _stamp(self, path: str) -> Stamp | None:
+        return self._listing(path.rpartition("/")[0]).get(path) or self.store.stamp(path)
 
     def _matches(self, file: StoredFile, stamp: Stamp | None) -> bool:
         return stamp is not None and stamp.size == file.size and (stamp.etag == file.etag or self.has_checksum(file))

@@ -1,10 +1,9 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from datapipe_assets.commit.tally import Tally
 from datapipe_assets.recipe.recipe import Recipe
 
 BINS = 40
@@ -24,10 +23,10 @@ class Histogram:
     def edges(self) -> np.ndarray:
         return (np.geomspace if self.log else np.linspace)(self.lowest, self.highest, BINS + 1)
 
-    def tally(self, table: pl.DataFrame) -> Tally:
-        values = table[self.column].drop_nulls().to_numpy().clip(self.lowest, self.highest)
-        counts = np.histogram(values, self.edges)[0]
-        return {f"histogram:{self.column}": {str(number): int(counts[number]) for number in np.flatnonzero(counts)}}
+    def count(self, values: pl.Series) -> dict[int, int]:
+        """By the number of each bin that is not empty."""
+        bins = np.searchsorted(self.edges[1:-1], values.drop_nulls().to_numpy(), "right")
+        return {number: count for number, count in enumerate(np.bincount(bins).tolist()) if count}
 
-    def counts(self, tally: Tally) -> list[float]:
-        return [tally.get(f"histogram:{self.column}", {}).get(str(number), 0) for number in range(BINS)]
+    def heights(self, histograms: Mapping[str, Mapping[int, int]]) -> list[int]:
+        return [histograms.get(self.column, {}).get(number, 0) for number in range(BINS)]

@@ -1,208 +1,185 @@
 """What each partition should hold under a recipe, and what it does hold."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any, NamedTuple
 
-from datapipe_assets.commit.crawls import Crawl, crawl_names, load_crawl
+from datapipe_assets.commit.arguments import Arguments
+from datapipe_assets.commit.catalog import Catalog, Entry
+from datapipe_assets.commit.crawls import Register
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.files import Files
-from datapipe_assets.commit.manifest import Manifest, folder_of, load_record, scope_of
-from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.takedowns import Takedown, load_takedowns
-from datapipe_assets.errors import DatapipeError
-from datapipe_assets.partitions.partition import Layout, Partition
-from datapipe_assets.recipe.recipe import Recipe
-from datapipe_assets.resources.model import ModelResource
-from datapipe_assets.resources.object_store import ObjectStore
-
-FAILED = ".failed.json"
+from datapipe_assets.commit.manifest import Manifest
+from datapipe_assets.commit.pipeline import Pipeline
+from datapipe_assets.commit.stage import S, Stage
+from datapipe_assets.errors import NotReady
+from datapipe_assets.partitions.partition import Grain, Partition
 
 
-class NotReady(DatapipeError):
-    """An input is missing, outdated or has failed. Nothing is wrong with the stage that asked for it."""
+class Commits(NamedTuple):
+    """All the commits of one stage in one crawl, or in none, that a later partition needs."""
+
+    crawl: str | None
+    content: str
+    paths: tuple[str, ...]
 
 
-def resource_key(kind: type) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
-
-
-def _shared(upstream: Stage, within: Partition) -> Partition:
-    """Many partitions share one fan-in, such as all buckets of a crawl. This names it, so it is worked out once."""
-    return Partition(**{name: getattr(within, name) for name in upstream.grain.value})
+Inputs = Mapping[str, list[Commits]]
+"""By the name of the upstream stage."""
 
 
 class Plan:
-    """A view of the store at one moment: it remembers what it has read, so make a new one after any work."""
+    """A view of the store at one moment. It remembers what it has worked out, so make a new one after any work.
 
-    def __init__(
-        self,
-        stages: Sequence[Stage],
-        recipe: Recipe,
-        layout: Layout,
-        store: ObjectStore,
-        resources: Mapping[str, object] | None = None,
-    ) -> None:
-        self.stages, self.recipe, self.layout, self.store = stages, recipe, layout, store
-        self.files = Files(store)
-        self._resources = resources or {}
-        self._crawls: dict[str, Crawl] = {}
-        self._listings: dict[str | None, set[str]] = {}
-        self._methods: dict[Stage, str] = {}
+    A partition's fingerprint covers its code, its arguments and the content of its inputs. So it has none until those
+    are committed, and it is not made again if they come out the same.
+    """
+
+    def __init__(self, pipeline: Pipeline, arguments: Arguments, register: Register, catalog: Catalog) -> None:
+        self.pipeline, self.arguments, self.register, self.catalog = pipeline, arguments, register, catalog
+        self.store, self.layout, self.recipe = register.store, register.layout, arguments.recipe
+        self.files = Files(self.store)
+        self._given: dict[tuple[str, Partition], list[Commits]] = {}
         self._fingerprints: dict[tuple[Stage, Partition], str] = {}
-        self._fan_ins: dict[tuple[Stage, Partition], str] = {}
-        self._complete: dict[tuple[Stage, Partition], bool] = {}
+        self._commits: dict[tuple[Stage, Partition, str | None], list[Commits]] = {}
 
-    def stage(self, name: str) -> Stage:
-        return next(stage for stage in self.stages if stage.name == name)
+    is_outdated = False
+    """Whether it shows the home as an earlier release of datapipe built it."""
 
-    def crawl(self, name: str) -> Crawl:
-        if name not in self._crawls:
-            if (crawl := load_crawl(self.store, name)) is None:
-                raise NotReady(f"No crawl is called {name}. Add it with `datapipe run INPUT`.")
-            self._crawls[name] = crawl
-        return self._crawls[name]
+    def again(self) -> "Plan":
+        """A new plan that knows what the catalog has been told since, without listing the store anew."""
+        return type(self)(self.pipeline, self.arguments, self.register, self.catalog)
 
-    @cached_property
-    def crawls(self) -> list[str]:
-        names = crawl_names(self.store)
-        return [name for name in names if not self.crawl(name).is_demo] or names
-
-    @cached_property
-    def takedowns(self) -> list[Takedown]:
-        return load_takedowns(self.store)
+    def assume(self, partition: Partition, inputs: Inputs) -> None:
+        """Takes a task's inputs as its launcher found them, which spares a worker the rest of the home."""
+        self._given |= {(name, partition): commits for name, commits in inputs.items()}
 
     @cached_property
     def held(self) -> dict[str, list[Manifest]]:
         """The crawls that are kept out of the dataset, each with its failures."""
-        return {name: failures for name in self.crawls if (failures := self.failures(name))}
+        own = [stage for stage in self.pipeline.stages if not self.pipeline.spans_crawls[stage]]
+        return {crawl: found for crawl in self.register.names if (found := self._failures(own, crawl))}
 
     @cached_property
     def members(self) -> list[str]:
         """The dataset's crawls."""
-        return [name for name in self.crawls if name not in self.held]
+        return [name for name in self.register.names if name not in self.held]
 
-    def partitions(self, stage: Stage, within: Partition | None = None) -> list[Partition]:
-        """All of a stage's partitions. With `within`, those that a downstream partition needs."""
-        if within is None:
-            return self.layout.partitions(stage.grain, self.crawls)
-        fans_in = stage.grain.per_crawl and within.crawl is None
-        return self.layout.partitions(stage.grain, self.members if fans_in else (), within)
+    def failures(self) -> list[Manifest]:
+        """Those that hold a crawl, and then those that hold the dataset."""
+        spanning = [stage for stage in self.pipeline.stages if self.pipeline.spans_crawls[stage]]
+        return [*(failure for held in self.held.values() for failure in held), *self._failures(spanning, None)]
 
-    def model(self, kind: type[ModelResource]) -> ModelResource:
-        found = self._resources.get(resource_key(kind))
-        return found if isinstance(found, ModelResource) else kind()
+    def partitions(self, stage: Stage, crawl: str | None = None) -> list[Partition]:
+        """Of one crawl or of all, without the shards that have no input file."""
+        crawls = self.members if self.pipeline.spans_crawls[stage] else self.register.names
+        if not stage.grain.per_crawl:
+            return self.layout.partitions(stage.grain, ()) if crawls else []
+        return [each for name in crawls if crawl in (None, name) for each in self._within(stage, Partition(name))]
 
-    def model_checksums(self, stage: Stage) -> dict[str, str]:
-        return {
-            source: self.model(kind).locate(source).sha256
-            for kind, sources in stage.models.items()
-            for source in sources(self.recipe)
-        }
-
-    def load_models(self) -> None:
-        """Fails by name, before any work, if a model is missing or corrupt."""
-        for stage in self.stages:
-            for kind, sources in stage.models.items():
-                for source in sources(self.recipe):
-                    self.model(kind).load(source)
-
-    def fingerprint(self, stage: Stage, partition: Partition) -> str:
+    def fingerprint(self, stage: Stage, partition: Partition) -> str | None:
         if (stage, partition) not in self._fingerprints:
-            kind = partition.crawl and self.crawl(partition.crawl).kind
             if stage.frozen:
-                basis: object = all(self.crawl(name).is_demo for name in self.crawls)
-            elif stage.identity:
-                basis = stage.identity(self, partition)
-            else:
-                basis = [self._fan_in(upstream, partition) for upstream in stage.inputs]
-            self._fingerprints[stage, partition] = digest(self.method(stage), partition, kind, basis)
+                return self._fingerprints.setdefault((stage, partition), stage.frozen(self))
+            if (inputs := self.inputs(stage, partition)) is None:
+                return None
+            read = (each for upstream in self.pipeline.inputs[stage] for each in inputs[upstream.name])
+            contents = [(each.crawl, each.content) for each in read]
+            kind = partition.crawl and self.register[partition.crawl].kind
+            self._fingerprints[stage, partition] = digest(
+                self.arguments.method(stage), partition, kind, contents, self.external(stage, partition)
+            )
         return self._fingerprints[stage, partition]
 
-    def path(self, stage: Stage, partition: Partition, failed: bool = False) -> str:
-        folder = folder_of("manifests", stage.name, partition)
-        return f"{folder}/{self.fingerprint(stage, partition)}{FAILED if failed else '.json'}"
+    def external(self, stage: Stage, partition: Partition) -> Any:
+        return stage.external(self, partition) if stage.external else None
+
+    def inputs(self, stage: Stage, partition: Partition) -> Inputs | None:
+        """None unless they are all committed."""
+        found = {}
+        for upstream in self.pipeline.upstream[stage]:
+            if (commits := self.commits(upstream, partition)) is None:
+                return None
+            found[upstream.name] = commits
+        return found
+
+    def commits(self, upstream: Stage, within: Partition) -> list[Commits] | None:
+        """All that a later partition needs of a stage, or None if any of it is missing, outdated or has failed."""
+        if (upstream.name, within) in self._given:
+            return self._given[upstream.name, within]
+        # Many partitions have the same needs, such as all buckets of a crawl.
+        shared = Partition(**{name: getattr(within, name) for name in upstream.grain.value})
+        key = upstream, shared, within.crawl if upstream.by_crawl else None
+        if key not in self._commits:
+            spans = upstream.grain.per_crawl and within.crawl is None
+            scopes = [shared._replace(crawl=name) for name in self.members] if spans else [shared]
+            found = []
+            for scope in scopes:
+                if (own := self._commits_in(upstream, scope, key[2])) is None:
+                    return None
+                found.append(own)
+            if not found:
+                return None
+            self._commits[key] = found
+        return self._commits[key]
+
+    def entry(self, stage: Stage, partition: Partition) -> Entry | None:
+        """The partition's current commit or failure."""
+        fingerprint = self.fingerprint(stage, partition)
+        return self.catalog.find(stage.name, partition, fingerprint) if fingerprint else None
 
     def is_committed(self, stage: Stage, partition: Partition) -> bool:
-        """Quick over many partitions: it lists each crawl's manifests once and reads none."""
-        listing = self._listing(partition.crawl)
-        return bool(listing) and self.path(stage, partition) in listing
+        return (entry := self.entry(stage, partition)) is not None and not entry.has_failed
 
-    def has_failed(self, stage: Stage, partition: Partition) -> bool:
-        is_listed = self.path(stage, partition, failed=True) in self._listing(partition.crawl)
-        return is_listed and not self.is_committed(stage, partition)
-
-    def has_inputs(self, upstream: Stage, within: Partition) -> bool:
-        """Whether all that a downstream partition needs of this stage is committed."""
-        shared = _shared(upstream, within)
-        if (upstream, shared) not in self._complete:
-            needed = self.partitions(upstream, shared)
-            self._complete[upstream, shared] = all(self.is_committed(upstream, partition) for partition in needed)
-        return self._complete[upstream, shared]
-
-    def manifest(self, stage: Stage, partition: Partition, failed: bool = False) -> Manifest | None:
-        """The partition's current commit, or with `failed` the record of its current failure."""
-        return load_record(self.store, self.path(stage, partition, failed), Manifest)
+    def manifest(self, stage: Stage, partition: Partition) -> Manifest | None:
+        """The partition's current commit."""
+        entry = self.entry(stage, partition)
+        return self.catalog.load(entry.path) if entry and not entry.has_failed else None
 
     def manifests(self, stage: Stage, crawl: str | None = None) -> list[Manifest]:
-        """The stage's current commits, of one crawl or of all."""
-        partitions = self.partitions(stage, Partition(crawl) if crawl else None)
-        found = (self.manifest(stage, each) for each in partitions if self.is_committed(stage, each))
-        return [manifest for manifest in found if manifest]
+        return [found for each in self.partitions(stage, crawl) if (found := self.manifest(stage, each))]
 
-    def verify_files(self) -> int:
-        """Reads every current file, and counts the damaged ones, which are deleted so that they are made again."""
-        manifests = (manifest for stage in self.stages for manifest in self.manifests(stage))
-        return sum(not self.files.has_checksum(file) for manifest in manifests for file in manifest.files.values())
+    def summary(self, stage: Stage[S], crawl: str | None = None) -> S:
+        """The total over the stage's current commits."""
+        return stage.summary.total(manifest.summary for manifest in self.manifests(stage, crawl))
 
-    def failures(self, crawl: str | None) -> list[Manifest]:
-        """The current failures of a crawl's stages, or of the dataset's."""
-        failed_in = {path.split("/")[2] for path in self._listing(crawl) if path.endswith(FAILED)}
-        found = (
-            self.manifest(stage, partition, failed=True)
-            for stage in self.stages
-            if stage.name in failed_in
-            for partition in self.partitions(stage, Partition(crawl))
-            if self.has_failed(stage, partition)
-        )
-        return [failure for failure in found if failure]
+    def require(self, stage: Stage) -> list[Manifest]:
+        """All the commits of a stage that the dataset rests on. Raises NotReady unless they are all there."""
+        if (commits := self.commits(stage, Partition())) is None:
+            raise self.not_ready([stage], Partition())
+        return [manifest for each in commits for manifest in self.catalog.load_all(each.paths)]
 
-    def require(self, stage: Stage, within: Partition) -> list[Manifest]:
-        """The commits of `stage` that a downstream partition needs: all present, current and passed."""
-        if within.crawl is None and not self.members:
-            problems = [problem for failures in self.held.values() for problem in failures[0].problems]
-            raise NotReady(" ".join(["No crawl has passed its gates.", *problems[:3]]))
-        manifests = []
-        for partition in self.partitions(stage, within):
-            if (manifest := self.manifest(stage, partition)) is None:
-                failure = next(iter(self.failures(partition.crawl)), None)
-                cause = failure.problems[0] if failure else "Materialize it first, or use `datapipe run`."
-                raise NotReady(f"{stage.name} ({partition}) is missing, outdated or has failed. {cause}")
-            manifests.append(manifest)
-        return manifests
+    def not_ready(self, needed: list[Stage], within: Partition) -> NotReady:
+        """Says which partition is the first to be missing, and why."""
+        failures = self.held.get(within.crawl or "") or self.failures()
+        cause = failures[0].problems[0] if failures else "Materialize it first, or use `datapipe run`."
+        if within.crawl not in self.members and (within.crawl or not self.members):
+            return NotReady(f"{within.crawl} is held. {cause}" if within.crawl else f"No crawl has passed. {cause}")
+        ancestors = self.pipeline.with_ancestors(needed)
+        for stage in filter(ancestors.__contains__, self.pipeline.stages):
+            for partition in self.partitions(stage, within.crawl):
+                if partition.crawl not in self.held and not self.is_committed(stage, partition):
+                    return NotReady(f"{stage.name} ({partition}) is missing, outdated or has failed. {cause}")
+        return NotReady(cause)
 
-    def method(self, stage: Stage) -> str:
-        """Names how the stage works under this recipe, whatever its input."""
-        if stage not in self._methods:
-            keys = [] if stage.frozen else [key for gate in stage.gates for key in gate.keys]
-            bounds = {key: getattr(self.recipe.gates, key) for key in keys}
-            checksums = list(self.model_checksums(stage).values())
-            self._methods[stage] = digest(stage.name, stage.version, stage.settings(self.recipe), checksums, bounds)
-        return self._methods[stage]
+    def _within(self, stage: Stage, scope: Partition) -> list[Partition]:
+        every = self.layout.partitions(stage.grain, (), scope)
+        if stage.grain is not Grain.SHARD:
+            return every
+        filled = self.register[scope.crawl or ""].shard_marks
+        return [partition for partition in every if partition.shard in filled]
 
-    def _fan_in(self, upstream: Stage, within: Partition) -> str:
-        shared = _shared(upstream, within)
-        if (upstream, shared) not in self._fan_ins:
-            partitions = self.partitions(upstream, shared)
-            if upstream.frozen:
-                # Its fingerprint says nothing of what it was made from, so its result stands in.
-                manifests = [self.manifest(upstream, partition) for partition in partitions]
-                self._fan_ins[upstream, shared] = digest([manifest and manifest.content for manifest in manifests])
-            else:
-                self._fan_ins[upstream, shared] = digest([self.fingerprint(upstream, each) for each in partitions])
-        return self._fan_ins[upstream, shared]
+    def _commits_in(self, stage: Stage, scope: Partition, addressed_to: str | None) -> Commits | None:
+        entries = []
+        for partition in self._within(stage, scope):
+            if (entry := self.entry(stage, partition)) is None or entry.has_failed:
+                return None
+            entries.append(entry)
+        contents = [
+            self.catalog.load(each.path).content_for(addressed_to) if addressed_to else each.content for each in entries
+        ]
+        return Commits(scope.crawl, digest(contents), tuple(entry.path for entry in entries))
 
-    def _listing(self, crawl: str | None) -> set[str]:
-        if crawl not in self._listings:
-            self._listings[crawl] = set(self.store.list(scope_of("manifests", crawl)))
-        return self._listings[crawl]
+    def _failures(self, stages: list[Stage], crawl: str | None) -> list[Manifest]:
+        entries = (self.entry(stage, partition) for stage in stages for partition in self.partitions(stage, crawl))
+        return [self.catalog.load(entry.path) for entry in entries if entry and entry.has_failed]

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import polars as pl
 
-from datapipe_assets.commit.journeys import all_chunks, journeys, stopped
 from datapipe_assets.commit.plan import Plan
-from datapipe_assets.commit.samples import with_text
-from datapipe_assets.commit.tally import add_up
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.fates import PENDING
+from datapipe_assets.insight.records import Records, stopped
+from datapipe_assets.insight.shown import with_text
 
 _CHUNKS_AT_ONCE = 40
+_SHOWN = ("id", "language", "topic", "format", "quality", "duplicate_of")
 
 
 class Bounds(NamedTuple):
@@ -26,35 +27,43 @@ class Bounds(NamedTuple):
 def sample(
     plan: Plan, equal: dict[str, str], bounds: Sequence[Bounds], count: int, seed: int, characters: int
 ) -> list[dict]:
-    """`equal` may name a `fate`, `stage`, `language` and `crawl`. Chunks are tried in random order."""
-    _check(plan, equal, bounds)
-    chunks = [chunk for chunk in all_chunks(plan) if equal.get("crawl") in (None, chunk.crawl)]
-    Random(seed).shuffle(chunks)
-    conditions = [pl.col(name) == value for name, value in equal.items() if name != "crawl"]
+    """`equal` may name a `fate`, a `stage`, a `crawl` and any stored column. Chunks are tried in random order."""
+    records = Records(plan)
+    _check(records, equal, bounds)
+    records.chunks = [chunk for chunk in records.chunks if equal.get("crawl") in (None, chunk.crawl)]
+    Random(seed).shuffle(records.chunks)
+    conditions = [pl.col(name).cast(pl.String).str.to_lowercase() == value.lower() for name, value in equal.items()]
     conditions += [pl.col(each.column).is_between(each.lowest, each.highest) for each in bounds]
-    columns, found = ["id", "language", "quality", *(each.column for each in bounds)], list[dict]()
-    for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
-        batch = chunks[start : start + _CHUNKS_AT_ONCE]
-        rows = journeys(batch, columns).filter(pl.lit(True), *conditions).collect()
+    of_steps = [name for name in records.columns if records.providers(name)[0].is_open]
+    columns, found = [*_SHOWN, *of_steps, *equal, *(each.column for each in bounds)], list[dict]()
+    for batch in records.batches(_CHUNKS_AT_ONCE):
+        rows = records.journeys(batch, columns).filter(pl.lit(True), *conditions).collect()
         rows = rows.sample(min(count - len(found), rows.height), seed=seed)
         for (number,), own in rows.group_by("chunk", maintain_order=True):
-            shown = with_text(batch[number], own, characters).drop("chunk", "row")
-            found += shown.with_columns(crawl=pl.lit(batch[number].crawl)).to_dicts()
+            found += with_text(batch[number], own, characters).drop("chunk", "row").to_dicts()
         if len(found) == count:
             break
     return found
 
 
-def _check(plan: Plan, equal: dict[str, str], bounds: Sequence[Bounds]) -> None:
-    stages = [stage for stage in plan.stages if stage.per_document]
-    tally = add_up(manifest.tally for stage in stages for manifest in [*plan.manifests(stage), *stopped(plan, stage)])
-    scores = {name for stage in stages for name, column in stage.columns.items() if column.dtype.is_numeric()}
+def _check(records: Records, equal: dict[str, str], bounds: Sequence[Bounds]) -> None:
+    plan, stages = records.plan, records.plan.pipeline.document_stages
+    manifests = (manifest for stage in stages for manifest in [*plan.manifests(stage), *stopped(plan, stage)])
     known = {
-        "fate": {*tally.get("fates", ()), "pending"},
+        "fate": {PENDING, *(fate for manifest in manifests for fate in manifest.summary.get("fates", ()))},
         "stage": {stage.name for stage in stages},
-        "crawl": set(plan.crawls),
-        "score": scores,
+        "crawl": set(plan.register.names),
+        "score": {name for name, dtype in records.columns.items() if dtype.is_numeric()},
     }
-    for name, value in [*equal.items(), *(("score", each.column) for each in bounds)]:
-        if name in known and value not in known[name]:
+    known["column"] = {*records.columns, "fate", "stage", "crawl"}
+    for name, value in [
+        *equal.items(),
+        *(("column", each) for each in equal),
+        *(("score", each.column) for each in bounds),
+    ]:
+        if (
+            name in known
+            and value not in known[name]
+            and not (name in ("fate", "stage") and value.lower() in known[name])
+        ):
             raise DatapipeError(f"No document has the {name} {value}. There are: {', '.join(sorted(known[name]))}.")

@@ -1,52 +1,50 @@
-"""Every model's score for texts that belong to no crawl. Imports no Dagster, so that it starts quickly."""
+"""Every model's score for texts that belong to no home, by the pipeline's own steps."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import polars as pl
 
+from datapipe_assets.assets.language_tagged import language_tagged
+from datapipe_assets.assets.quality_scored import quality_scored
+from datapipe_assets.assets.scrubbed import scrubbed
+from datapipe_assets.commit.arguments import Arguments
 from datapipe_assets.recipe.recipe import Recipe
-from datapipe_assets.resources.fasttext_model import load_fasttext
-from datapipe_assets.resources.linear_model import load_linear
-from datapipe_assets.resources.model_file import locate
-from datapipe_assets.resources.ngram_model import load_ngrams
-from datapipe_assets.resources.transformer_model import load_transformer, locate_transformer
-from datapipe_assets.stages.language.detection import detect_languages
-from datapipe_assets.stages.quality.decision import combined_quality
-from datapipe_assets.stages.quality.scores import QualityModels, check_labels, score_quality
+from datapipe_assets.stages.extract.clean import clean_text
 from datapipe_assets.stages.scrub.toxicity import score_toxicity
+from datapipe_assets.steps.running import call
+from datapipe_assets.steps.step import Step
 
 _LEADING = ("language", "quality", "perplexity", "toxicity")
 
 
 class Scoring:
-    """Loads a recipe's models, even those of stages that it turns off."""
+    """Uses a recipe's models, even those of stages that it turns off."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._excerpt_bytes = recipe.language.excerpt_bytes
-        self._language = load_fasttext(locate(recipe.language.model))
-        self._settings = recipe.quality.model_copy(update={"enabled": True})
-        self.quality = QualityModels.load(
-            self._settings,
-            lambda source: load_fasttext(locate(source)),
-            lambda source: load_ngrams(locate(source)),
-            lambda source: load_linear(locate(source), "educational"),
-            lambda source: load_linear(locate(source), "spam"),
-            lambda source: load_transformer(locate_transformer(source)),
-        )
-        check_labels(self._settings, self.quality)
-        self._toxicity = {name: load_linear(locate(path), "toxicity") for name, path in recipe.toxicity.models.items()}
+    def __init__(self, recipe: Recipe, resources: Mapping[str, Any] | None = None) -> None:
+        turned_on = recipe.model_copy(update={"quality": recipe.quality.model_copy(update={"enabled": True})})
+        self._arguments = Arguments(turned_on, resources or {})
+        self._toxicity = self._arguments.of(scrubbed, scrubbed.measure)["models"].load()
+        self._languages = [*recipe.quality.classifier_models, *recipe.quality.perplexity_models, *self._toxicity]
 
     def score(self, texts: pl.Series) -> pl.DataFrame:
-        detected = detect_languages(texts, self._language, self._excerpt_bytes)
-        scored_as = self._scored_as(detected.with_columns(text=texts))
-        scores = score_quality(texts, scored_as, self._settings, self.quality).with_columns(language=scored_as)
-        scores = scores.with_columns(
-            quality=combined_quality(self._settings), toxicity=score_toxicity(texts, scored_as, self._toxicity)
-        )
-        scores = scores.rename({"language": "scored_as"}).hstack(detected)
+        """The texts are cleaned first, as `run` cleans them."""
+        rows = pl.DataFrame({"text": [clean_text(text or "") for text in texts]}, {"text": pl.String})
+        detected = self._apply(language_tagged, language_tagged.measure, rows)
+        rows = rows.with_columns(language=self._scored_as(detected.hstack(rows)))
+        scores = self._apply(quality_scored, quality_scored.measure, rows)
+        assert quality_scored.decide
+        verdict = self._apply(quality_scored, quality_scored.decide, scores.with_columns(rows["language"]))
+        toxicity = score_toxicity(rows["text"], rows["language"], self._toxicity)
+        scores = scores.with_columns(*verdict.drop("fate"), *detected, toxicity=toxicity, scored_as=rows["language"])
         return scores.select(*_LEADING, pl.exclude(_LEADING))
+
+    def _apply(self, step: Step, function: Callable, rows: pl.DataFrame) -> pl.DataFrame:
+        return call(step, function, rows, self._arguments.values(step, function), {"kind": "web"})
 
     def _scored_as(self, rows: pl.DataFrame) -> pl.Series:
         """A few words can pass for any language. While that is in doubt, the script picks the models."""
-        text, has_models = pl.col("text"), pl.col("language").is_in([*self.quality.languages, *self._toxicity])
+        text, has_models = pl.col("text"), pl.col("language").is_in(self._languages)
         # Under 30 bytes no probability is enough; from about 100 on, a half is.
         in_doubt = pl.col("language_score") < (1.2 - text.str.len_bytes() / 150).clip(0.5)
         by_script = (

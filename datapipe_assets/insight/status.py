@@ -1,16 +1,20 @@
-"""The state of a home at a glance, from manifests alone."""
+"""The state of a home at a glance, from manifests alone. The commands, the report and the UI all read it here."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
+from datapipe_assets.assets.cross_crawl_deduplicated import cross_crawl_deduplicated
 from datapipe_assets.assets.extracted import extracted
-from datapipe_assets.commit.manifest import Manifest, folder_of, load_record
-from datapipe_assets.commit.plan import FAILED, Plan
+from datapipe_assets.assets.packed_dataset import packed_dataset
+from datapipe_assets.assets.quality_scored import quality_scored
+from datapipe_assets.assets.scrubbed import scrubbed
+from datapipe_assets.commit.manifest import Manifest
+from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
-from datapipe_assets.commit.tally import add_up, count_of, largest
-from datapipe_assets.fates import KEPT
-from datapipe_assets.partitions.partition import Partition
+from datapipe_assets.commit.summary import Counts, largest
+from datapipe_assets.insight.dataset import latest_version
 
 
 class CrawlStatus(BaseModel):
@@ -26,11 +30,14 @@ class StageStatus(BaseModel):
     name: str
     partitions: int
     committed: int
+    """A shard without input files has nothing to do, and counts as committed."""
     rows_in: int
     kept: int
     reasons: dict[str, int]
     languages: dict[str, dict[str, int]]
     """The fates in each language."""
+    edits: dict[str, int]
+    """Lines removed, texts rewritten and details redacted, by cause."""
     cpu_seconds: float
 
 
@@ -45,76 +52,111 @@ class Status(BaseModel):
     dataset: str | None
     """The newest dataset's folder."""
     is_current: bool
-    """Whether that dataset follows from the present recipe and crawls."""
+    """Whether that dataset follows from the present code, recipe and crawls."""
     report: str | None
     documents: int
     crawls: list[CrawlStatus]
     stages: list[StageStatus]
     gates: list[GateStatus]
     problems: list[str]
+    notices: list[str]
+    """What stops nothing, but should be known."""
 
 
 def status_of(plan: Plan) -> Status:
-    commits = {stage: plan.manifests(stage) for stage in plan.stages}
-    failures = [*(failure for held in plan.held.values() for failure in held), *plan.failures(None)]
-    stages = [_stage_status(plan, stage, manifests) for stage, manifests in commits.items()]
-    dataset, report = newest(plan, "packed_dataset"), newest(plan, "dataset_report")
+    stages, failures = [_stage_status(plan, stage) for stage in plan.pipeline.stages], plan.failures()
+    by_name, version = {stage.name: stage for stage in stages}, latest_version(plan)
+    documents = plan.pipeline.document_stages
+    finished = [by_name[each.name] for each in documents[documents.index(cross_crawl_deduplicated) :]]
+    report = version and f"reports/{version.name}/report.html"
     return Status(
-        dataset=dataset.notes["folder"] if dataset else None,
-        is_current=any(stage.name == "packed_dataset" and stage.committed for stage in stages),
-        report=report.notes["report"] if report else None,
-        documents=next((stage.kept for stage in stages if stage.name == "mixture"), 0),
-        crawls=[_crawl_status(plan, name, commits[extracted]) for name in plan.crawls],
+        dataset=version and version.address,
+        is_current=bool(by_name[packed_dataset.name].committed) and not plan.is_outdated,
+        report=_as_link(plan.store.address(report)) if report and plan.store.stamp(report) else None,
+        documents=next((stage.kept for stage in reversed(finished) if stage.committed == stage.partitions), 0),
+        crawls=[_crawl_status(plan, name) for name in plan.register.names],
         stages=stages,
-        gates=[gate for stage, manifests in commits.items() for gate in _gates(stage, [*manifests, *failures])],
-        problems=[problem for failure in failures for problem in failure.problems],
+        gates=[gate for stage in plan.pipeline.stages for gate in _gates(plan, stage, failures)],
+        problems=problems_of(failures),
+        notices=_notices(plan),
     )
 
 
-def newest(plan: Plan, name: str) -> Manifest | None:
-    """An unpartitioned stage's current commit, or else its latest."""
-    if current := [manifest for stage in plan.stages if stage.name == name for manifest in plan.manifests(stage)]:
-        return current[0]
-    paths = [path for path in plan.store.list(folder_of("manifests", name, Partition())) if not path.endswith(FAILED)]
-    manifests = filter(None, (load_record(plan.store, path, Manifest) for path in paths))
-    return max(manifests, key=lambda manifest: manifest.finished, default=None)
+def problems_of(failures: list[Manifest]) -> list[str]:
+    """A cause that stopped many partitions, such as a host that has blocked us, is given once."""
+    by_cause: dict[str, list[str]] = {}
+    for failure in failures:
+        for verdict, problem in zip(failure.failures, failure.problems, strict=True):
+            by_cause.setdefault(verdict.message, []).append(problem)
+    more = " The same stopped {:,} more partitions."
+    return [first + (more.format(len(others)) if others else "") for first, *others in by_cause.values()]
 
 
-def _crawl_status(plan: Plan, name: str, extractions: list[Manifest]) -> CrawlStatus:
-    crawl = plan.crawl(name)
-    problems = [problem for failure in plan.held.get(name, ()) for problem in failure.problems]
-    done = all(plan.has_inputs(stage, Partition(name)) for stage in plan.stages if stage.grain.per_crawl)
+def _crawl_status(plan: Plan, name: str) -> CrawlStatus:
+    crawl, problems = plan.register[name], problems_of(plan.held.get(name, []))
+    is_done = all(plan.is_committed(scrubbed, each) for each in plan.partitions(scrubbed, name))
     return CrawlStatus(
         name=name,
         kind=crawl.kind,
         files=crawl.files,
-        records=int(sum(count_of(each.tally, "documents", "in") for each in extractions if each.crawl == name)),
-        state="held" if problems else "done" if done else "pending",
+        records=plan.summary(extracted, name).received,
+        state="held" if problems else "done" if is_done else "pending",
         problems=problems,
     )
 
 
-def _stage_status(plan: Plan, stage: Stage, manifests: list[Manifest]) -> StageStatus:
-    tally = add_up(manifest.tally for manifest in manifests)
-    by_language = {name.removeprefix("fates:"): counts for name, counts in tally.items() if name.startswith("fates:")}
-    return StageStatus.model_validate(
-        {
-            "name": stage.name,
-            "partitions": len(plan.partitions(stage)),
-            "committed": len(manifests),
-            "rows_in": count_of(tally, "fates"),
-            "kept": count_of(tally, "fates", KEPT),
-            "reasons": dict(largest(tally, "fates")),
-            "languages": by_language,
-            "cpu_seconds": round(sum(manifest.cpu_seconds for manifest in manifests), 2),
-        }
+def _stage_status(plan: Plan, stage: Stage) -> StageStatus:
+    manifests, partitions = plan.manifests(stage), plan.partitions(stage)
+    counts = Counts.total(each.summary for each in manifests) if stage.per_document else Counts()
+    every = plan.layout.partitions(stage.grain, dict.fromkeys(each.crawl or "" for each in partitions))
+    empty = len(every) - len(partitions) if partitions else 0
+    redactions = plan.summary(scrubbed).redactions if stage is scrubbed else {}
+    return StageStatus(
+        name=stage.name,
+        partitions=len(partitions) + empty,
+        committed=len(manifests) + empty,
+        rows_in=sum(counts.fates.values()),
+        kept=counts.kept,
+        reasons=largest(counts.fates),
+        languages=counts.by_language,
+        edits=largest(counts.edits | {f"redacted_{kind}": count for kind, count in redactions.items()}),
+        cpu_seconds=round(sum(manifest.cpu_seconds for manifest in manifests), 2),
     )
 
 
-def _gates(stage: Stage, manifests: list[Manifest]) -> list[GateStatus]:
-    own = [manifest.verdicts for manifest in manifests if manifest.stage == stage.name]
-    results = {gate.name: [each[gate.name].passed for each in own if gate.name in each] for gate in stage.gates}
-    return [
-        GateStatus(stage=stage.name, name=name, passed=sum(passed), failed=len(passed) - sum(passed))
-        for name, passed in results.items()
-    ]
+def _gates(plan: Plan, stage: Stage, failures: list[Manifest]) -> list[GateStatus]:
+    judged = [*plan.manifests(stage), *(failure for failure in failures if failure.stage == stage.name)]
+    found = []
+    for gate in stage.all_gates:
+        results = [each.verdicts[gate.check_name].passed for each in judged if gate.check_name in each.verdicts]
+        found.append(
+            GateStatus(stage=gate.stage or stage.name, name=gate.name, passed=sum(results), failed=results.count(False))
+        )
+    return found
+
+
+def _notices(plan: Plan) -> list[str]:
+    notices = []
+    if plan.is_outdated:
+        notices.append("This home was built by another release of datapipe. `datapipe run` brings it up to date.")
+    for crawl in plan.register.names:
+        if gone := sorted(set(plan.summary(extracted, crawl).gone)):
+            notices.append(
+                f"{crawl}: {some_files(gone)} no longer exists, so what was extracted from it is kept as it is. "
+                "Later changes to reading and extraction do not reach it."
+            )
+    unscored = {"quality": plan.summary(quality_scored).unscored, "toxicity": plan.summary(scrubbed).unscored}
+    for score, counts in unscored.items():
+        if counts:
+            languages = [f"{language} ({count:,})" for language, count in largest(counts).items()]
+            listed = ", ".join(languages[:8]) + (f" and {len(languages) - 8} more" if len(languages) > 8 else "")
+            notices.append(f"Documents are kept unscored for {score}, as their language has no model: {listed}.")
+    return notices
+
+
+def some_files(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more files" if len(names) > 3 else "")
+
+
+def _as_link(address: str) -> str:
+    return address if "://" in address else Path(address).as_uri()

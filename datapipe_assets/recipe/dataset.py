@@ -24,8 +24,8 @@ class Dataset(Section):
     seed: int = Field(0, ge=0)
     """Seeds the shuffle, and the choice of documents where a group is used in part. The splits do not depend on it."""
 
-    shard_tokens: int = Field(100_000_000, ge=1000)
-    """About how many tokens each `.bin` holds. With `exports`, packing keeps one shard's text in memory."""
+    shard_tokens: int | None = Field(None, ge=1000)
+    """About how many tokens each `.bin` holds. If unset: 100 million, or more to keep a split within 256 shards."""
 
     exports: tuple[Export, ...] = ()
     """Formats to write beside Megatron's, with the same documents in the same order."""

@@ -93,6 +93,12 @@ class Dedup(Section):
     min_characters_left: PositiveInt = 200
     """A document that these removals leave shorter than this is dropped."""
 
+    @property
+    def encoder_files(self) -> list[str]:
+        """The model and the tokenizer for English, and then for the other languages, if they are used."""
+        encoders = [self.semantic.english, self.semantic.multilingual] if self.enabled and self.semantic.enabled else []
+        return [file for encoder in encoders for file in (encoder.model, encoder.tokenizer_file)]
+
     @model_validator(mode="after")
     def _bloom_can_serve(self) -> Self:
         if self.index == "bloom" and (self.mode, self.scope, self.minhash.enabled) != ("drop", "all", True):

@@ -38,7 +38,7 @@ class Extraction(Section):
     """`fast` is the learned extractor, which writes Markdown. The others write their own plain text."""
     model: str = "embedded:extractor.npz"
     """The model of the `fast` engine."""
-    domains: dict[str, Selectors] = {}  # noqa: RUF012
+    domains: dict[str, Selectors] = {}
     """Selectors by domain, as in `[extraction.domains."example.com"]`. The longest matching domain applies."""
 
     @field_validator("domains")

@@ -12,7 +12,7 @@ from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.recipe import Recipe
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
-_PATH_KEY = re.compile(r"(^|_)(model|path|file)s?$")
+PATH_KEY = re.compile(r"(^|_)(model|path|file)s?$")
 _NOT_A_PATH = re.compile(r"embedded:|[a-z0-9]+://|CC-MAIN-\d{4}-\d\d$|$")
 
 
@@ -34,7 +34,13 @@ def read_tables(path: Path) -> dict[str, Any]:
         raise DatapipeError(f"The recipe {path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise DatapipeError(f"The recipe {path} is not valid TOML: {error}.") from None
-    return _with_absolute_paths(tables, path.absolute().parent)
+    folder, steps = path.absolute().parent, tables.pop("steps", None)
+    if isinstance(steps, list):  # Only a step itself knows which of its parameters are paths.
+        steps = [
+            {**step, "relative_to": str(folder / str(step.get("relative_to", "")))} if isinstance(step, dict) else step
+            for step in steps
+        ]
+    return _with_absolute_paths(tables, folder) | ({"steps": steps} if steps else {})
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -55,7 +61,7 @@ def sections_in(annotation: Any) -> list[type[BaseModel]]:
 def _with_absolute_paths(value: Any, folder: Path, is_path: bool = False) -> Any:
     if isinstance(value, dict):
         return {
-            key: _with_absolute_paths(item, folder, bool(_PATH_KEY.search(key)) or (is_path and isinstance(item, str)))
+            key: _with_absolute_paths(item, folder, bool(PATH_KEY.search(key)) or (is_path and isinstance(item, str)))
             for key, item in value.items()
         }
     if isinstance(value, list):

@@ -6,6 +6,13 @@ from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.section import Section, Share
 
 
+class Range(Section):
+    """A condition on a column of numbers."""
+
+    min: float | None = None
+    max: float | None = None
+
+
 class Group(Section):
     """The documents that meet all the conditions given. A document belongs to the first group that it fits."""
 
@@ -27,6 +34,9 @@ class Group(Section):
     max_quality: Share | None = None
     """The quality score that the band stays under. 1 includes 1."""
 
+    where: dict[str, Range | bool | int | str | tuple[int | str, ...]] = {}
+    """Conditions on any stored column, a step's too, as in `{ script = "Hant", words = { min = 500 } }`: a value, a
+    list of values, or a range from `min` up to but not including `max`."""
     weight: float | None = Field(None, ge=0)
     """The group's share of the training tokens, relative to the other weights. Give it to all groups or to none."""
 
@@ -51,6 +61,11 @@ class Mixture(Section):
 
     max_synthetic_share: Share = 0.3
     """The most that synthetic text may make up. Without weights it is thinned to fit; weights over it are refused."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Those by which documents are sorted into groups."""
+        return list(dict.fromkeys(["language", "quality", *(name for group in self.groups for name in group.where)]))
 
     @property
     def is_weighted(self) -> bool:

@@ -2,7 +2,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from datapipe_assets.recipe.by_language import added_to, without_paths
+from datapipe_assets.recipe.by_language import added_to
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.section import Section, Share
 
@@ -91,11 +91,17 @@ class Quality(Section):
     """One `[[quality.scorers]]` table for each further model."""
 
     @property
-    def measured_by(self) -> object:
-        """What the scores depend on, beside the models' checksums. The other keys only bear on the decision."""
-        tables = [self.classifier_models, self.perplexity_models, self.educational_models, self.spam_models]
-        scorers = [scorer.model_dump(exclude={"model", "weight", "higher_is_better"}) for scorer in self.scorers]
-        return self.enabled, self.positive_label, [without_paths(table) for table in tables], scorers
+    def scoring(self) -> "Quality":
+        """With the defaults for the keys that bear only on the decision, so that a change to one scores nothing."""
+        decision = ("threshold", "top_share", "max_perplexity", "kinds", "weights")
+        scorers = tuple(scorer.model_copy(update={"weight": 1, "higher_is_better": True}) for scorer in self.scorers)
+        return self.model_copy(
+            update={key: Quality.model_fields[key].default for key in decision} | {"scorers": scorers}
+        )
+
+    @property
+    def scorer_models(self) -> list[str]:
+        return [scorer.model for scorer in self.scorers if self.enabled]
 
     @model_validator(mode="after")
     def _check_scores(self) -> Self:

@@ -10,7 +10,8 @@ from datapipe_assets.recipe.language import LanguageGates, LanguageRecipe
 from datapipe_assets.recipe.quality import QualityGates, QualityRecipe
 from datapipe_assets.recipe.rules import RulesGates, RulesRecipe
 from datapipe_assets.recipe.safety import SafetyGates, SafetyRecipe
-from datapipe_assets.recipe.sources import SourcesGates, SourcesRecipe
+from datapipe_assets.recipe.sources import Input, SourcesGates, SourcesRecipe
+from datapipe_assets.recipe.steps import StepEntry
 
 
 class Gates(
@@ -35,5 +36,15 @@ class Recipe(
     ExtractionRecipe,
     SourcesRecipe,
 ):
+    steps: tuple[StepEntry, ...] = ()
     gates: Gates = Gates()
     automation: Automation = Automation()
+
+    @property
+    def reading(self) -> Input:
+        """`[input]` without the keys that only say which files to read, and from where."""
+        return Input(**self.input.model_dump(exclude={"exclude", "common_crawl"}))
+
+    @property
+    def benchmark_files(self) -> list[str]:
+        return [benchmark.path for benchmark in self.decontamination.benchmarks]

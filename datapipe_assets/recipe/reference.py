@@ -58,7 +58,8 @@ def reference_page() -> str:
 def _tables(
     section: type[BaseModel], defaults: BaseModel | None, path: tuple[str, ...], header: str = "", note: str = ""
 ) -> Iterator[Table]:
-    inner = {name: found[0] for name, field in section.model_fields.items() if (found := sections_in(field.annotation))}
+    fields = ((name, field) for name, field in section.model_fields.items() if name != "where")
+    inner = {name: found[0] for name, field in fields if (found := sections_in(field.annotation))}
     if path:
         keys = [_key(name, field, defaults) for name, field in section.model_fields.items() if name not in inner]
         # A table that repeats its parent's keys says so in its note.

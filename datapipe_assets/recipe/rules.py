@@ -31,9 +31,9 @@ class Rules(Bounds):
     enabled: bool = True
     remove_lines: bool = True
     """C4's line filter, for English web text: lines under 3 words, "javascript", cookie and policy notices."""
-    languages: dict[str, Bounds] = {}  # noqa: RUF012
+    languages: dict[str, Bounds] = {}
     """The same bounds for web text in one language, as in `[rules.languages.zh]`."""
-    kinds: dict[Kind, Bounds] = {}  # noqa: RUF012
+    kinds: dict[Kind, Bounds] = {}
     """The same bounds for one kind of source, as in `[rules.kinds.books]`."""
     licenses: tuple[str, ...] = (
         *("MIT", "MIT-0", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "0BSD", "ISC"),

@@ -28,7 +28,7 @@ class Pii(Section):
 
     enabled: bool = True
     """False leaves personal details in the dataset."""
-    kinds: dict[Kind, Annotated[tuple[PiiKind, ...], BeforeValidator(_listed_in)]] = {}  # noqa: RUF012
+    kinds: dict[Kind, Annotated[tuple[PiiKind, ...], BeforeValidator(_listed_in)]] = {}
     """What to replace, of `email`, `phone`, `ssn`, `id` (Chinese), `card`, `iban`, `ip`, `address` and `secret`: one
     list for all sources, or a list by kind of source, as in `{code = ["email", "secret"]}`. A kind that is not named
     has all replaced, except that `wiki`, `books`, `papers` and `math` keep street addresses."""

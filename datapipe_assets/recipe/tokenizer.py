@@ -6,7 +6,7 @@ from datapipe_assets.recipe.section import Section
 
 
 class Tokenizer(Section):
-    """Trained once, on the crawls at hand, and then frozen until this table changes."""
+    """Trained on the crawls at hand, and then kept until this table changes or the corpus has far outgrown it."""
 
     type: Literal["bpe", "unigram", "byte_bpe", "wordpiece"] = "bpe"
     """What to train. `bpe` and `unigram` give a SentencePiece model, the others a `tokenizer.json`."""
@@ -29,8 +29,17 @@ class Tokenizer(Section):
     subword_sampling: float | None = Field(None, gt=0, le=1)
     """Draw each document's segmentation at random: the chance to skip a BPE merge, or unigram's smoothing exponent."""
 
+    retrain: bool = True
+    """Train it again once the corpus would give four times the sample. False pins it, as `model` does."""
     seed: int = Field(0, ge=0)
     """Seeds the training sample and the subword sampling."""
+
+    @property
+    def encoding(self) -> "Tokenizer":
+        """With only the keys that bear on how a given model encodes."""
+        return Tokenizer.model_construct(
+            end_token=self.end_token, subword_sampling=self.subword_sampling, seed=self.seed
+        )
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:

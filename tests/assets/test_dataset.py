@@ -15,7 +15,7 @@ import tokenizers
 
 from datapipe_assets.demo.articles import ARTICLES, CHINESE, ENGLISH
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.insight.dataset import dataset_documents, dataset_folder, placement_at, placements
+from datapipe_assets.insight.dataset import dataset_documents, placement_at, placements
 from datapipe_assets.loader import PackedDataset
 
 UNFILTERED = "".join(f"{table}.enabled = false\n" for table in ["rules", "quality", "pii", "toxicity"])
@@ -52,7 +52,7 @@ def texts(articles, count, seed=0):
 
 def build(pipeline, recipe=""):
     assert pipeline.recipe(UNFILTERED + recipe).run(until="packed_dataset") == []
-    return Path(dataset_folder(pipeline.plan))
+    return Path(pipeline.dataset)
 
 
 def fill(pipeline):

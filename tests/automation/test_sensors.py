@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import dagster as dg
 import pytest
+from datapipe_assets.graph.planning import resources_of
 
 from datapipe_assets.assets import extracted
 from datapipe_assets.automation.advance import advance
@@ -14,8 +15,6 @@ from datapipe_assets.automation.landing import new_dumps
 from datapipe_assets.automation.orders import standing_order
 from datapipe_assets.demo.articles import ARTICLES
 from datapipe_assets.demo.crawl import article_page, write_warc
-from datapipe_assets.graph.planning import resources_of
-from datapipe_assets.insight.dataset import dataset_folder
 from datapipe_assets.insight.status import status_of
 from datapipe_assets.resources.errors import ResourceError
 from tests.samples import dataset_bytes
@@ -98,7 +97,7 @@ def test_a_dump_flows_to_the_dataset_and_a_late_file_redoes_one_shard(pipeline, 
     late = write_warc(folder / "late.warc.gz", [article_page(ARTICLES[0], "late.example")])
     (folder / "more.warc.gz.part").write_text("half")
     assert daemon.settle().count("make_signatures") == 2
-    assert dataset_bytes(dataset_folder(pipeline.plan)) == undisturbed
+    assert dataset_bytes(pipeline.dataset) == undisturbed
     assert daemon.settle() == [] and standing_order(pipeline.plan.store) is None
     os.utime(late, (1, 1))
     assert daemon.settle().count("make_signatures") == 1 and pipeline.ledger().height == 40

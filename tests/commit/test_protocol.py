@@ -11,7 +11,6 @@ from datapipe_assets.commit.plan import NotReady
 from datapipe_assets.commit.protocol import commit
 from datapipe_assets.demo.articles import ARTICLES
 from datapipe_assets.demo.crawl import article_page, write_warc
-from datapipe_assets.insight.dataset import dataset_folder
 from datapipe_assets.partitions.assignment import assign_shards
 from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.recipe import Gates
@@ -37,7 +36,7 @@ def test_every_record_has_one_fate_and_a_second_run_does_nothing(pipeline, demo_
 def test_the_bytes_do_not_depend_on_the_layout(new_pipeline, demo_crawl, undisturbed, shards, buckets):
     pipeline = new_pipeline(shards=shards, buckets=buckets).add(demo_crawl)
     assert pipeline.run() == []
-    assert dataset_bytes(dataset_folder(pipeline.plan)) == undisturbed
+    assert dataset_bytes(pipeline.dataset) == undisturbed
 
 
 def test_a_looser_threshold_scores_only_what_it_lets_through(pipeline, demo_crawl, undisturbed, monkeypatch):
@@ -47,7 +46,7 @@ def test_a_looser_threshold_scores_only_what_it_lets_through(pipeline, demo_craw
     scored = spy(monkeypatch, quality_scored, "score_quality")
     assert pipeline.recipe("").run() == []
     assert read == measured == [] and 0 < sum(map(len, scored)) == pipeline.table("quality_scored").height - before
-    assert dataset_bytes(dataset_folder(pipeline.plan)) == undisturbed
+    assert dataset_bytes(pipeline.dataset) == undisturbed
 
 
 def test_a_late_or_changed_file_is_the_only_one_read(pipeline, demo_crawl, tmp_path, monkeypatch):

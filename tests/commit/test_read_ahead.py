@@ -2,7 +2,6 @@ import threading
 from itertools import count
 
 import pytest
-
 from datapipe_assets.commit.read_ahead import AHEAD, read_ahead
 
 

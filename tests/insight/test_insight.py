@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 import sentencepiece
-
 from datapipe_assets.automation.garbage import find_garbage, remove
-from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.planning import plan_of
-from datapipe_assets.insight.dataset import dataset_folder
-from datapipe_assets.insight.preview import preview
 from datapipe_assets.insight.takedown import plan_takedown
+
+from datapipe_assets.errors import DatapipeError
+from datapipe_assets.insight.preview import preview
 from datapipe_assets.recipe.loading import load_recipe
 from tests.samples import ENGLISH, UNFILTERED, dataset_bytes, files_under
 
@@ -158,7 +157,7 @@ def test_a_takedown_takes_copies_that_other_crawls_kept(pipeline):
 def test_gc_spares_what_is_current_unfinished_or_a_dataset(pipeline, demo_crawl):
     pipeline.add(demo_crawl).run()
     assert find_garbage(pipeline.plan) == {}
-    first = dataset_folder(pipeline.plan)
+    first = pipeline.dataset
     assert find_garbage(pipeline.recipe("rules.min_words = 300").plan) == {}
     pipeline.run()
     garbage = find_garbage(pipeline.plan)
@@ -166,7 +165,7 @@ def test_gc_spares_what_is_current_unfinished_or_a_dataset(pipeline, demo_crawl)
     remove(pipeline.plan, garbage)
     assert pipeline.run() == [] and pipeline.worked == [] and dataset_bytes(first)
     with pytest.raises(DatapipeError, match="is the current dataset"):
-        find_garbage(pipeline.plan, [dataset_folder(pipeline.plan)])
+        find_garbage(pipeline.plan, [pipeline.dataset])
 
 
 def test_the_same_file_twice_is_listed_twice(pipeline):

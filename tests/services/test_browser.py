@@ -8,7 +8,6 @@ import subprocess
 import dagster as dg
 import pytest
 
-from datapipe_assets.insight.dataset import dataset_folder
 from datapipe_assets.insight.status import status_of
 from deploy.services import free_port, is_listening, wait_until
 from tests.samples import ENGLISH, UNFILTERED, dataset_bytes
@@ -82,7 +81,7 @@ def test_lineage_a_partition_a_failed_gate_and_a_backfill(pipeline, ui, page, de
 
     pipeline.recipe('input.exclude = ["bad.jsonl"]')
     assert launch_backfill(page, ui, instance) == "COMPLETED_SUCCESS"
-    assert dataset_bytes(dataset_folder(pipeline.plan)) == undisturbed
+    assert dataset_bytes(pipeline.dataset) == undisturbed
     page.goto(f"{ui}/assets/quality_scored?view=events")
     playwright.expect(page.locator('img[alt="quality"]')).to_be_visible()
     page.goto(f"{ui}/assets/dataset_report?view=events")

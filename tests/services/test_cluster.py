@@ -6,8 +6,8 @@ from pathlib import Path
 import dagster as dg
 import psutil
 import pytest
-
 from datapipe_assets.graph.planning import plan_of
+
 from datapipe_assets.insight.status import status_of
 from deploy import services
 from deploy.local_cluster import PROGRAMS, local_cluster

@@ -1,23 +1,23 @@
-"""A document's place as one number: 16 bits of crawl, 10 of shard, 22 of chunk within the shard, 16 of row."""
+"""A document's address as one number: 16 bits of crawl, 10 of shard, and 38 that count the shard's signed documents."""
 
 import numpy as np
 
-CRAWL_SHIFT = 48
-_SHARD_SHIFT, _ROW_BITS = 38, 16
+CRAWL_SHIFT, SHARD_SHIFT = 48, 38
+SHARDS_PER_CRAWL = 1 << (CRAWL_SHIFT - SHARD_SHIFT)
+NUMBER_MASK = (1 << SHARD_SHIFT) - 1
 
 
-def chunk_address(shard: int, number: int, crawl: int = 0) -> int:
-    return crawl << CRAWL_SHIFT | shard << _SHARD_SHIFT | number << _ROW_BITS
+def shard_of(addresses: np.ndarray) -> np.ndarray:
+    return (addresses >> SHARD_SHIFT) % SHARDS_PER_CRAWL
 
 
-def addresses_of(chunk: int, rows: np.ndarray) -> np.ndarray:
-    return rows.astype(np.uint64) + np.uint64(chunk)
+def in_crawl(records: np.ndarray, number: int | np.ndarray) -> np.ndarray:
+    """A copy of the records in which each `document` has this crawl's number. Stored addresses have 0 there."""
+    moved = records.copy()
+    moved["document"] = moved["document"] % (1 << CRAWL_SHIFT) | np.asarray(number, np.uint64) << CRAWL_SHIFT
+    return moved
 
 
-def row_of(addresses: np.ndarray) -> np.ndarray:
-    return (addresses & np.uint64((1 << _ROW_BITS) - 1)).astype(np.uint32)
-
-
-def within(ordered: np.ndarray, chunk: int) -> slice:
-    """The stretch of sorted addresses that lies in one chunk."""
-    return slice(*np.searchsorted(ordered, np.array([chunk, chunk + (1 << _ROW_BITS)], np.uint64)))
+def within(ordered: np.ndarray, first: int, count: int) -> slice:
+    """The stretch of sorted addresses that lies among `count` from the `first` on."""
+    return slice(*np.searchsorted(ordered, np.array([first, first + count], np.uint64)))

@@ -1,9 +1,6 @@
 """Checks on deduplication that do not rely on its keys, or on its estimate of similarity."""
 
-from collections.abc import Iterable
-
 import numpy as np
-import polars as pl
 from numba import njit
 
 from datapipe_assets.recipe.dedup import PERMUTATIONS
@@ -18,12 +15,12 @@ def true_jaccard(shingles: Ngrams, first: int, second: int) -> float:
     return len(one & other) / len(one | other) if one or other else 1.0
 
 
-def with_duplicate_left(probes: pl.DataFrame, survivors: Iterable[pl.DataFrame], similarity: float) -> int:
-    """How many of these survivors resemble another one, by comparing each with all."""
-    matches, sought = np.zeros(len(probes), np.int64), probes["minhash"].to_numpy(writable=True)
-    for table in survivors:
-        _count_matches(sought, table["minhash"].to_numpy(writable=True), similarity * PERMUTATIONS, matches)
-    return int((matches > 1).sum())
+def count_matches(probes: np.ndarray, minhashes: np.ndarray, similarity: float) -> np.ndarray:
+    """How many of these signatures each probe resembles, by comparing it with all."""
+    matches = np.zeros(len(probes), np.int64)
+    writable = (np.require(each, requirements=["C", "W"]) for each in (probes, minhashes))
+    _count_matches(*writable, similarity * PERMUTATIONS, matches)
+    return matches
 
 
 @njit(cache=True)

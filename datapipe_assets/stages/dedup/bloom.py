@@ -1,12 +1,8 @@
 """An index of band keys in the manner of LSHBloom: ten bits a key, and no record of whose key it was."""
 
-from collections.abc import Iterable
-
 import numpy as np
-import polars as pl
 from numba import njit
 
-from datapipe_assets.stages.dedup.clusters import MEMBER, METHODS
 from datapipe_assets.text.hashing import mix
 
 BITS_PER_KEY, _PROBES = 10, 7
@@ -26,14 +22,6 @@ class BloomFilter:
 def bands_needed(bands: int, band_size: int, threshold: float) -> int:
     """A match cannot be verified, so it takes as many shared keys as a pair at the threshold has on average."""
     return max(round(bands * threshold**band_size), 2)
-
-
-def bloom_members(hits: Iterable[pl.DataFrame], needed: int) -> np.ndarray:
-    """The documents of which enough keys were known, as members of clusters that have no known survivor."""
-    documents = pl.concat(hits).group_by("document").sum().filter(pl.col("keys") >= needed)["document"].sort()
-    members = np.zeros(len(documents), MEMBER)
-    members["document"], members["method"], members["size"] = documents, METHODS.index("minhash"), 1
-    return members
 
 
 @njit(cache=True)

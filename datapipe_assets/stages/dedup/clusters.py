@@ -1,20 +1,22 @@
 """Verified clusters. Best first, each document joins a survivor that it resembles, or else becomes one."""
 
-from collections.abc import Iterable
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 from numba import njit
 
 from datapipe_assets.recipe.dedup import PERMUTATIONS, Dedup
-from datapipe_assets.stages.dedup.addresses import addresses_of, within
+from datapipe_assets.stages.dedup.addresses import CRAWL_SHIFT
 from datapipe_assets.stages.dedup.keys import lookup_keys
-from datapipe_assets.stages.dedup.pairs import Components
-from datapipe_assets.stages.dedup.spill import regroup
 
 METHODS = ("survivor", "exact", "minhash", "simhash", "semantic")
-SIGNATURE_COLUMNS = ["exact", "minhash", "simhash", "words"]
+CANDIDATE = np.dtype(
+    [
+        *((name, np.uint64) for name in ("label", "document", "exact", "chunk")),
+        ("id", "S32"),
+        *((name, np.uint32) for name in ("words", "size", "rank")),
+    ]
+)
+"""`size` is the copies that it stands for. The lowest `rank` wins; `chunk` orders copies that have the same id."""
 MEMBER = np.dtype(
     [
         ("document", np.uint64),
@@ -26,21 +28,49 @@ MEMBER = np.dtype(
     ]
 )
 """A document of a cluster of two or more."""
+
 # Pages of one site can share a key without being duplicates. Looking at the latest few keeps the work linear.
 _MOST_COMPARISONS = 32
 
 
-def find_clusters(
-    tables: Iterable[tuple[int, pl.DataFrame]], components: Components, settings: Dedup, scratch: Path, width: int = 0
-) -> np.ndarray:
-    """MEMBER records in order of address, from each chunk's address and signatures.
+def sketch_type(embedding_width: int) -> np.dtype:
+    """Sketches travel apart from candidates, once for each text, so that a million copies of a page weigh little."""
+    hashes = [(name, np.uint64) for name in ("label", "exact", "simhash")]
+    return np.dtype([*hashes, ("minhash", np.uint32, PERMUTATIONS), ("embedding", np.int8, (embedding_width,))])
 
-    A table may also have `rank` (lower wins), `size` (the copies that it stands for) and an `embedding` of `width`.
-    """
-    dtype = _candidate_type(width)
-    candidates = (_candidates(address, table, components, dtype) for address, table in tables)
-    batches = regroup(candidates, "label", len(components.documents) * dtype.itemsize, scratch)
-    members = np.concatenate([np.empty(0, MEMBER), *(_cluster(batch, settings) for batch in batches)])
+
+def as_records(table: pl.DataFrame, dtype: np.dtype) -> np.ndarray:
+    records = np.zeros(table.height, dtype)
+    for name in dtype.names or ():
+        if records[name].size:
+            column = table[name]
+            is_list = column.dtype == pl.List
+            records[name] = (column.list.to_array(dtype[name].shape[0]) if is_list else column).to_numpy()
+    return records
+
+
+def find_clusters(candidates: np.ndarray, sketches: np.ndarray, settings: Dedup) -> np.ndarray:
+    """MEMBER records in order of address, from all the candidates and sketches of some labels."""
+    candidates = candidates.take(_by_priority(candidates))
+    # Only the best copy of each text is compared. The others follow it.
+    _, firsts, text_of = np.unique(candidates["exact"], return_index=True, return_inverse=True)
+    leaders = np.sort(firsts)
+    leader_of = np.searchsorted(leaders, firsts[text_of])
+    known, first_sketches = np.unique(sketches["exact"], return_index=True)
+    sketches = sketches.take(first_sketches[np.searchsorted(known, candidates["exact"][leaders])])
+    survivors, methods, method_of_copies = _compare(sketches, settings)
+    survivors, methods = leaders[survivors][leader_of], methods[leader_of]
+    follows = leaders[leader_of] != np.arange(len(candidates))
+    if method_of_copies:
+        methods[follows & (methods == 0)] = method_of_copies
+    else:
+        survivors[follows], methods[follows] = np.flatnonzero(follows), 0
+    members = np.empty(len(candidates), MEMBER)
+    members["document"], members["method"] = candidates["document"], methods
+    members["survivor"], members["survivor_id"] = candidates["document"][survivors], candidates["id"][survivors]
+    members["survivor_exact"] = candidates["exact"][survivors]
+    members["size"] = np.bincount(survivors, candidates["size"])[survivors]
+    members = members[np.bincount(survivors)[survivors] > 1]
     return members.take(np.argsort(members["document"]))
 
 
@@ -54,59 +84,40 @@ def clusters_at_fault(members: np.ndarray) -> int:
     return table.group_by("cluster").sum().filter(pl.col("survives") != 1).height
 
 
-def _candidate_type(width: int) -> np.dtype:
-    fields: list[tuple] = [(name, np.uint64) for name in ("document", "label", "exact", "simhash")]
-    fields += [("id", "S32"), ("words", np.uint32), ("size", np.uint32), ("rank", np.uint64)]
-    return np.dtype([*fields, ("minhash", np.uint32, PERMUTATIONS), ("embedding", np.int8, (width,))])
+def _by_priority(candidates: np.ndarray) -> np.ndarray:
+    columns = {name: candidates[name] for name in ("label", "rank", "words", "id")}
+    columns |= {"crawl": candidates["document"] >> CRAWL_SHIFT, "chunk": candidates["chunk"]}
+    priority = pl.DataFrame({**columns, "document": candidates["document"]})
+    order = pl.arg_sort_by(priority.columns, descending=[name == "words" for name in priority.columns])
+    return priority.select(order).to_series().to_numpy()
 
 
-def _candidates(address: int, table: pl.DataFrame, components: Components, dtype: np.dtype) -> np.ndarray:
-    span = within(components.documents, address)
-    documents = addresses_of(address, table["row"].to_numpy())
-    is_candidate = np.isin(documents, components.documents[span])
-    table, records = table.filter(is_candidate), np.zeros(is_candidate.sum(), dtype)
-    records["document"], records["size"] = documents[is_candidate], 1
-    records["label"] = components.labels[span][np.searchsorted(components.documents[span], records["document"])]
-    for name in set(table.columns) & set(dtype.names or ()) if len(records) else ():
-        column = table[name]
-        records[name] = (column.list.to_array(dtype[name].shape[0]) if name == "embedding" else column).to_numpy()
-    return records
-
-
-def _cluster(batch: np.ndarray, settings: Dedup) -> np.ndarray:
-    priority = pl.DataFrame({name: batch[name] for name in ("label", "rank", "words", "id")})
-    by_priority = pl.arg_sort_by(priority.columns, descending=[False, False, True, False], maintain_order=True)
-    batch = batch.take(priority.select(by_priority).to_series().to_numpy())
-    exact, minhashes, simhashes, embeddings = (
-        np.ascontiguousarray(batch[name]) for name in ("exact", "minhash", "simhash", "embedding")
+def _compare(sketches: np.ndarray, settings: Dedup) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each text's survivor and method, and the method by which a text matches itself, or 0."""
+    labels, exact, minhashes, simhashes, embeddings = (
+        np.ascontiguousarray(sketches[name]) for name in ("label", "exact", "minhash", "simhash", "embedding")
     )
     keys = lookup_keys(exact, minhashes, simhashes, settings)
     if embeddings.size:  # Paraphrases share no key but their component.
         keys = np.hstack([keys, np.zeros((len(keys), 1), np.uint64)])
-    levels = (
-        settings.exact or not settings.enabled,
-        settings.minhash.threshold * PERMUTATIONS if settings.enabled and settings.minhash.enabled else np.inf,
-        settings.simhash.max_distance if settings.enabled and settings.simhash.enabled else -1,
+    by_minhash, by_simhash = (settings.enabled and level.enabled for level in (settings.minhash, settings.simhash))
+    bounds = (
+        settings.minhash.threshold * PERMUTATIONS if by_minhash else np.inf,
+        settings.simhash.max_distance if by_simhash else -1,
         settings.semantic.threshold,
     )
-    labels = np.ascontiguousarray(batch["label"])
-    survivors, methods = _assign(labels, keys, exact, minhashes, simhashes, embeddings, *levels)
-    members = np.empty(len(batch), MEMBER)
-    members["document"], members["method"] = batch["document"], methods
-    members["survivor"], members["survivor_id"] = batch["document"][survivors], batch["id"][survivors]
-    members["survivor_exact"], members["size"] = exact[survivors], np.bincount(survivors, batch["size"])[survivors]
-    return members[np.bincount(survivors)[survivors] > 1]
+    is_used = [False, settings.exact or not settings.enabled, by_minhash, by_simhash, bool(embeddings.size)]
+    survivors, methods = _assign(labels, keys, minhashes, simhashes, embeddings, *bounds)
+    return survivors, methods, int(np.argmax(is_used))
 
 
 @njit(cache=True)
 def _assign(
     labels: np.ndarray,
     keys: np.ndarray,
-    exact: np.ndarray,
     minhashes: np.ndarray,
     simhashes: np.ndarray,
     embeddings: np.ndarray,
-    by_exact: bool,
     least_agreement: float,
     most_bits: int,
     least_cosine: float,
@@ -126,9 +137,7 @@ def _assign(
                 link, compared = latest[_slot(latest, own_keys, entry)], 0
                 while link and compared < _MOST_COMPARISONS and not methods[document]:
                     other = start + (link - 1) // width
-                    if by_exact and exact[document] == exact[other]:
-                        methods[document] = 1
-                    elif agreement(minhashes[document], minhashes[other]) >= least_agreement:
+                    if agreement(minhashes[document], minhashes[other]) >= least_agreement:
                         methods[document] = 2
                     elif _bits_set(simhashes[document] ^ simhashes[other]) <= most_bits:
                         methods[document] = 3

@@ -13,26 +13,21 @@ KEY = np.dtype([("key", np.uint64), ("document", np.uint64)])
 _NO_MASKS = np.empty(0, np.uint64)
 
 
-def key_layout(settings: Dedup) -> tuple[int, int, int | None]:
-    """All that the keys depend on: the bands, their size, and SimHash's distance."""
-    bands = settings.minhash.bands if settings.enabled and settings.minhash.enabled else 0
-    distance = settings.simhash.max_distance if settings.enabled and settings.simhash.enabled else None
-    return bands, settings.minhash.band_size, distance
-
-
 def lookup_keys(exact: np.ndarray, minhashes: np.ndarray, simhashes: np.ndarray, settings: Dedup) -> np.ndarray:
     """A row for each document: its exact hash, then a key for each MinHash band and each SimHash table."""
-    bands, band_size, distance = key_layout(settings)
-    masks = _NO_MASKS if distance is None else _simhash_masks(distance)
+    bands = settings.minhash.bands if settings.enabled and settings.minhash.enabled else 0
+    by_simhash = settings.enabled and settings.simhash.enabled
+    masks = _simhash_masks(settings.simhash.max_distance) if by_simhash else _NO_MASKS
     arrays = (np.require(array, requirements=["C", "W"]) for array in (exact, minhashes, simhashes))
-    return _keys(*arrays, bands, band_size, masks)
+    return _keys(*arrays, bands, settings.minhash.band_size, masks)
 
 
-def key_records(signatures: pl.DataFrame, addresses: np.ndarray, settings: Dedup) -> np.ndarray:
+def key_records(signatures: pl.DataFrame, settings: Dedup) -> np.ndarray:
+    """From `document`, which is the address, and the hashes."""
     exact, minhashes, simhashes = (signatures[name].to_numpy() for name in ("exact", "minhash", "simhash"))
     keys = lookup_keys(exact, minhashes, simhashes, settings)
     records = np.empty(keys.shape, KEY)
-    records["key"], records["document"] = keys, addresses[:, None]
+    records["key"], records["document"] = keys, signatures["document"].to_numpy()[:, None]
     return records.ravel()
 
 

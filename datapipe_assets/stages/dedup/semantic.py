@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from datapipe_assets.stages.dedup.addresses import addresses_of
 from datapipe_assets.stages.dedup.spill import regroup, runs_of
 
 _CELL_DOCUMENTS, _SAMPLE_PER_CELL, _MOST_CELLS, _ROUNDS, _BLOCK = 2_000, 30, 20_000, 8, 1_024
@@ -26,23 +25,23 @@ def embed(documents: pl.DataFrame, english: Callable, multilingual: Callable) ->
 
 
 def semantic_pairs(
-    tables: Callable[[], Iterable[tuple[int, pl.DataFrame]]], count: int, width: int, threshold: float, scratch: Path
+    tables: Callable[[], Iterable[pl.DataFrame]], count: int, width: int, threshold: float, scratch: Path
 ) -> pl.DataFrame:
     """A document lies in its two nearest cells, so that a border does not part it from its paraphrase."""
     centres = _centres(tables, count, width)
     dtype = np.dtype([("cell", np.uint64), ("document", np.uint64), ("embedding", np.int8, (width,))])
 
     def placed() -> Iterator[np.ndarray]:
-        for address, table in tables():
+        for table in tables():
             vectors = _vectors(table, width)
             for cells in np.argsort(-_unit(vectors) @ centres.T)[:, :2].T:
                 records = np.empty(len(table), dtype)
                 records["cell"], records["embedding"] = cells.astype(np.uint64) * 0x9E3779B97F4A7C15, vectors
-                records["document"] = addresses_of(address, table["row"].to_numpy())
+                records["document"] = table["document"].to_numpy()
                 yield records
 
     pairs = [pl.DataFrame(schema={"first": pl.UInt64, "second": pl.UInt64})]
-    for batch in regroup(placed(), "cell", 2 * count * dtype.itemsize, scratch):
+    for batch in regroup(placed(), dtype, "cell", 2 * count * dtype.itemsize, scratch):
         batch = batch.take(np.argsort(batch["cell"], kind="stable"))
         for start, size in zip(*runs_of(batch["cell"]), strict=True):
             pairs += _neighbours(batch[start : start + size], threshold)
@@ -59,11 +58,11 @@ def _neighbours(cell: np.ndarray, threshold: float) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame({"first": cell["document"][earlier], "second": cell["document"][start + later]})
 
 
-def _centres(tables: Callable[[], Iterable[tuple[int, pl.DataFrame]]], count: int, width: int) -> np.ndarray:
+def _centres(tables: Callable[[], Iterable[pl.DataFrame]], count: int, width: int) -> np.ndarray:
     """The sample is the documents with the smallest ids, however the crawl is sharded."""
     cells = min(count // _CELL_DOCUMENTS + 1, _MOST_CELLS)
     sample = pl.DataFrame(schema={"id": pl.String, "embedding": pl.List(pl.Int8)})
-    for _, table in tables():
+    for table in tables():
         sample = pl.concat([sample, table.select(sample.columns)]).bottom_k(cells * _SAMPLE_PER_CELL, by="id")
     vectors = _unit(_vectors(sample.sort("id"), width))
     centres = vectors[:cells].copy()

@@ -18,14 +18,14 @@ _LEADING_COMMENTS = r"\A(?:\s*(?:/\*[\s\S]*?\*/|(?://|--|#[ !#\t]|#$).*|#\n))+"
 
 
 def sign(documents: pl.DataFrame, kind: Kind, with_sentences: bool) -> pl.DataFrame:
-    """From `text`, `url` and `removed_lines`. Lines are numbered as in `text`; removed ones have the hash 0."""
+    """From `text` and `url`."""
     texts = as_utf8(documents["text"])
     words, lines = find_words(texts), find_lines(texts)
-    first_words, stays = word_offsets(lines, words), _staying_lines(documents, lines, kind)
+    first_words = word_offsets(lines, words)
     exact = _hash_each(documents["text"])
-    left = _words_left(words, lines, first_words, stays)
+    left = _without_header(documents["text"], words, lines) if kind == "code" else words
     minhashes, simhashes = sketch(hash_ngrams(left, SHINGLE_WORDS), exact)
-    line_hashes = hash_lines(texts, lines, words, first_words) * (stays & (kind != "code"))
+    line_hashes = hash_lines(texts, lines, words, first_words) * (kind != "code")
     sentences = find_sentences(texts, lines, (line_hashes != 0) & with_sentences)
     hosts = documents.select(host_of(pl.col("url")))["url"]
     return pl.DataFrame(
@@ -42,12 +42,14 @@ def sign(documents: pl.DataFrame, kind: Kind, with_sentences: bool) -> pl.DataFr
     )
 
 
-def shingles_of(documents: pl.DataFrame, kind: Kind) -> Ngrams:
+def shingles_of(texts: pl.Series, kind: Kind) -> Ngrams:
     """The 5-grams that `sign` sketches."""
-    texts = as_utf8(documents["text"])
-    words, lines = find_words(texts), find_lines(texts)
-    left = _words_left(words, lines, word_offsets(lines, words), _staying_lines(documents, lines, kind))
-    return hash_ngrams(left, SHINGLE_WORDS)
+    words = find_words(utf8 := as_utf8(texts))
+    return hash_ngrams(_without_header(texts, words, find_lines(utf8)) if kind == "code" else words, SHINGLE_WORDS)
+
+
+def minhashes_of(texts: pl.Series, kind: Kind = "web") -> np.ndarray:
+    return sketch(shingles_of(texts, kind), _hash_each(texts.fill_null("")))[0]
 
 
 def as_lists(values: np.ndarray, offsets: np.ndarray) -> pl.Series:
@@ -61,18 +63,10 @@ def _hash_each(texts: pl.Series) -> np.ndarray:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, texts.cast(pl.Binary)), np.uint64, len(texts))
 
 
-def _staying_lines(documents: pl.DataFrame, lines: Lines, kind: Kind) -> np.ndarray:
-    removed = documents["removed_lines"]
-    if kind == "code":
-        comments = pl.col("text").str.extract(_LEADING_COMMENTS, 0).str.count_matches("\n", literal=True) + 1
-        removed = documents.select(pl.int_ranges(comments.fill_null(0))).to_series()
-    stays = np.ones(len(lines.starts), np.bool_)
-    firsts = np.repeat(lines.offsets[:-1], removed.list.len().to_numpy())
-    stays[firsts + removed.explode().drop_nulls().to_numpy()] = False
-    return stays
-
-
-def _words_left(words: Words, lines: Lines, first_words: np.ndarray, stays: np.ndarray) -> Words:
-    counts = np.diff(first_words)
-    offsets = np.append(0, np.cumsum(counts * stays))[lines.offsets]
-    return words._replace(hashes=words.hashes[np.repeat(stays, counts)], offsets=offsets)
+def _without_header(texts: pl.Series, words: Words, lines: Lines) -> Words:
+    header_lines = (texts.str.extract(_LEADING_COMMENTS, 0).str.count_matches("\n", literal=True) + 1).fill_null(0)
+    counts = np.diff(lines.offsets)
+    stays = np.arange(len(lines.starts)) >= np.repeat(lines.offsets[:-1] + header_lines.to_numpy(), counts)
+    line_words = np.diff(word_offsets(lines, words))
+    offsets = np.append(0, np.cumsum(line_words * stays))[lines.offsets]
+    return words._replace(hashes=words.hashes[np.repeat(stays, line_words)], offsets=offsets)

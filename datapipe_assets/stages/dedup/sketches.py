@@ -1,6 +1,9 @@
 """MinHash and SimHash of each text's word 5-grams."""
 
+import tempfile
 from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 from numba import njit
@@ -9,14 +12,22 @@ from datapipe_assets.recipe.dedup import PERMUTATIONS
 from datapipe_assets.text.ngrams import Ngrams
 
 SHINGLE_WORDS = 5
+SCHEME = "affine32"
 
 
 @cache
 def permutations() -> np.ndarray:
-    """The multipliers and increments of datasketch's `affine32` scheme."""
-    drawn = np.random.RandomState(1).randint(0, 1 << 32, (2, PERMUTATIONS), np.uint32)
-    drawn[0] |= 1
-    return drawn
+    """The multipliers and increments that datasketch's MinHash uses."""
+    # Importing datasketch takes half a second, so what it gives is kept beside the compiled kernels.
+    kept = Path(_sketch.stats.cache_path, f"permutations-datasketch-{version('datasketch')}.npy")
+    if not kept.exists():
+        from datasketch import MinHash
+
+        with tempfile.NamedTemporaryFile(dir=kept.parent, delete=False) as file:
+            np.save(file, MinHash(PERMUTATIONS, scheme=SCHEME).permutations)
+        Path(file.name).chmod(0o644)
+        Path(file.name).replace(kept)
+    return np.load(kept)
 
 
 def sketch(shingles: Ngrams, exact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

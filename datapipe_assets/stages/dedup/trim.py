@@ -8,31 +8,32 @@ import polars as pl
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.stages.dedup.passages import RUN_SENTENCES, find_sentences
 from datapipe_assets.stages.dedup.recurring import Level, numbered
-from datapipe_assets.text.lines import find_lines, without_lines
+from datapipe_assets.text.edits import edited
+from datapipe_assets.text.lines import find_lines
 from datapipe_assets.text.utf8 import as_utf8
 
 # A book repeats short lines on purpose: a speaker's name, a refrain, "Yes, sir."
 _FEWEST_WORDS = {"web": 3, "synthetic": 3, "wiki": 6}
 _FEWEST_WORDS_ELSEWHERE = 30
+_CAUSES = {"templates": "site_template", "paragraphs": "repeated_paragraph"}
 
 
 def with_removals(
     documents: pl.DataFrame, passages: Mapping[Level, pl.DataFrame], kind: Kind, remove_repeats: bool
 ) -> pl.DataFrame:
-    """Extends `removed_lines`, and adds `removed_spans` and, where these take anything more, `characters_left`."""
-    lines = [table.select("row", "number") for level, table in passages.items() if level != "sentence_runs"]
-    lines.append(_repeated_lines(documents if remove_repeats else documents.clear(), kind))
+    """Adds `removed_lines`, `removal_causes`, `removed_spans` and, where these take anything, `characters_left`."""
+    found = {_CAUSES[level]: table for level, table in passages.items() if level in _CAUSES}
+    found["repeated_line"] = _repeated_lines(documents if remove_repeats else documents.clear(), kind)
+    lines = pl.concat(table.select("row", "number", cause=pl.lit(cause)) for cause, table in found.items())
+    lines = lines.unique(["row", "number"], keep="first", maintain_order=True).sort("row", "number")
     spans = pl.DataFrame(schema={"row": pl.UInt32, "removed_spans": pl.List(pl.UInt32)})
     if len(passages.get("sentence_runs", ())):
         spans = _sentence_spans(documents, passages["sentence_runs"])
-    for more in (pl.concat(lines).group_by("row").agg(more_lines="number"), spans):
+    for more in (lines.group_by("row").agg(removed_lines="number", removal_causes="cause"), spans):
         documents = documents.join(more, "row", "left", maintain_order="left")
-    documents = documents.with_columns(
-        pl.col("removed_lines").list.set_union(pl.col("more_lines").fill_null([])).list.sort(),
-        pl.col("removed_spans").fill_null([]),
-    )
-    cut = documents.filter(pl.col("more_lines").is_not_null() | (pl.col("removed_spans").list.len() > 0))
-    left = cut.select("row", characters_left=trimmed(cut).str.len_chars())
+    documents = documents.with_columns(pl.col("removed_lines", "removal_causes", "removed_spans").fill_null([]))
+    cut = documents.filter(pl.col("removed_lines").list.len() + pl.col("removed_spans").list.len() > 0)
+    left = cut.select("row", characters_left=edited(cut["text"], cut).str.len_chars())
     return documents.join(left, "row", "left", maintain_order="left")
 
 
@@ -54,21 +55,3 @@ def _sentence_spans(documents: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame
     bounds = np.stack([sentences.starts[removed], sentences.ends[removed]], 1) - texts.offsets[owners, None]
     spans = pl.DataFrame({"row": documents["row"].gather(np.repeat(owners, 2)), "removed_spans": bounds.ravel()})
     return spans.group_by("row").agg(pl.col("removed_spans").cast(pl.UInt32))
-
-
-def trimmed(documents: pl.DataFrame) -> pl.Series:
-    """`text` less its `removed_spans`, which are starts and ends in bytes, and its `removed_lines`."""
-    texts, touched = documents["text"], (documents["removed_spans"].list.len() > 0).arg_true()
-    if len(touched):
-        kept = [_without_spans(*row) for row in documents.select("text", "removed_spans")[touched].iter_rows()]
-        texts = texts.clone().scatter(touched, pl.Series(kept).str.replace_all(r"(?m) +$", ""))
-        texts = without_lines(texts, documents["removed_lines"])
-        return texts.scatter(touched, texts[touched].str.replace_all(r"\n{3,}", "\n\n").str.strip_chars("\n"))
-    return without_lines(texts, documents["removed_lines"])
-
-
-def _without_spans(text: str, bounds: list[int]) -> str:
-    data = text.encode()
-    return b"".join(
-        data[start:end] for start, end in zip([0, *bounds[1::2]], [*bounds[::2], None], strict=True)
-    ).decode()

@@ -1,12 +1,13 @@
 """Sorts documents into the mixture's groups."""
 
+import math
 from fnmatch import fnmatchcase
 from typing import get_args
 
 import polars as pl
 
 from datapipe_assets.recipe.kinds import Kind
-from datapipe_assets.recipe.mixture import Group, Mixture
+from datapipe_assets.recipe.mixture import Group, Mixture, Range
 
 
 def groups_of(mixture: Mixture) -> tuple[Group, ...]:
@@ -18,7 +19,7 @@ def groups_of(mixture: Mixture) -> tuple[Group, ...]:
 
 
 def group_number(groups: tuple[Group, ...], source: str, kind: Kind) -> pl.Expr:
-    """The first group that each of a source's documents fits by its `language` and `quality`, or null."""
+    """The first group that each of a source's documents fits by `Mixture.columns`, or null."""
     fits = [pl.when(_fits(group)).then(number) for number, group in enumerate(groups) if _takes(group, source, kind)]
     return pl.coalesce(*fits, None).cast(pl.UInt32)
 
@@ -36,4 +37,16 @@ def _fits(group: Group) -> pl.Expr:
         fits &= quality >= group.min_quality
     if group.max_quality is not None:
         fits &= quality.is_not_null() if group.max_quality == 1 else quality < group.max_quality
+    for name, condition in group.where.items():
+        fits &= _meets(pl.col(name), condition)
     return fits
+
+
+def _meets(column: pl.Expr, condition: Range | bool | int | str | tuple[int | str, ...]) -> pl.Expr:
+    if isinstance(condition, Range):
+        lowest, highest = condition.min, condition.max
+        return column.is_between(
+            -math.inf if lowest is None else lowest, math.inf if highest is None else highest, "left"
+        )
+    values = condition if isinstance(condition, tuple) else (condition,)
+    return column.cast(pl.String).str.to_lowercase().is_in([str(value).lower() for value in values])

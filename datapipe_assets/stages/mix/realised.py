@@ -6,31 +6,35 @@ import polars as pl
 
 from datapipe_assets.stages.mix.shares import MixPlan
 
-Counts = Mapping[str, Mapping[str, float]]
+BySplitAndGroup = dict[str, dict[str, int]]
 
 
-def count_sequences(documents: pl.DataFrame) -> dict[str, dict[str, float]]:
-    """The tables `sequences:SPLIT` and `tokens:SPLIT`, by group."""
+def count_sequences(documents: pl.DataFrame) -> tuple[BySplitAndGroup, BySplitAndGroup]:
+    """The sequences and the tokens that these `copies` come to."""
     copies = pl.col("copies").cast(pl.Int64)
-    sums = {"sequences": copies.sum(), "tokens": (copies * pl.col("token_count")).sum()}
-    counts: dict[str, dict[str, float]] = {}
-    for row in documents.filter(copies > 0).group_by("split", "group").agg(**sums).sort("split", "group").to_dicts():
-        for name in sums:
-            counts.setdefault(f"{name}:{row['split']}", {})[row["group"]] = row[name]
-    return counts
+    sums = (
+        documents.filter(copies > 0)
+        .group_by("split", "group")
+        .agg(copies.sum(), (pl.col("token_count") * copies).sum())
+    )
+    sequences: BySplitAndGroup = {}
+    tokens: BySplitAndGroup = {}
+    for split, group, *counts in sorted(sums.rows()):
+        sequences.setdefault(split, {})[group], tokens.setdefault(split, {})[group] = counts
+    return sequences, tokens
 
 
-def realised_shares(plan: MixPlan, counts: Counts) -> list[dict[str, str | float]]:
+def realised_shares(plan: MixPlan, tokens: Mapping[str, int]) -> list[dict[str, str | int | float]]:
     """The plan's rows, with the training tokens that each group does give."""
-    tokens = counts.get("tokens:train", {})
     total = sum(tokens.values()) or 1
     given = ((row, tokens.get(str(row["group"]), 0)) for row in plan.rows())
     return [{**row, "tokens": count, "realised_share": round(count / total, 6)} for row, count in given]
 
 
-def worst_miss(counts: Counts, bound: float) -> str | None:
+def worst_miss(
+    planned: Mapping[str, float], coarseness: Mapping[str, float], tokens: Mapping[str, float], bound: float
+) -> str | None:
     """Names the group that is furthest from its planned share, if by more than the bound and whole documents allow."""
-    planned, coarseness, tokens = counts["planned"], counts["coarseness"], counts.get("tokens:train", {})
     wanted, total = sum(planned.values()), sum(tokens.values())
     if not total:
         return f"The plan wants {wanted:,.0f} tokens, too few for one whole document." if wanted else None

@@ -17,6 +17,8 @@ from datapipe_assets.text.batches import bounded_batches
 BATCH_BYTES, _BLOCK_BYTES = 16_000_000, 500_000
 _MOST_SHARDS = 32_000
 """Megatron blends fewer than 32,767 prefixes."""
+_USUAL_TOKENS, _USUAL_MOST_SHARDS = 100_000_000, 256
+"""Each prefix costs Megatron file descriptors, memory maps and time to build its blend."""
 
 
 class ShardLayout:
@@ -27,8 +29,9 @@ class ShardLayout:
         self._firsts = dict(zip(SPLITS, np.cumsum([0, *self.counts.values()]).tolist(), strict=False))
 
     @classmethod
-    def for_tokens(cls, tokens: Mapping[str, float], shard_tokens: int) -> "ShardLayout":
-        return cls({split: min(-(-int(tokens.get(split, 0)) // shard_tokens), _MOST_SHARDS) for split in SPLITS})
+    def for_tokens(cls, tokens: Mapping[str, float], shard_tokens: int | None) -> "ShardLayout":
+        size, most = (shard_tokens, _MOST_SHARDS) if shard_tokens else (_USUAL_TOKENS, _USUAL_MOST_SHARDS)
+        return cls({split: min(-(-int(tokens.get(split, 0)) // size), most) for split in SPLITS})
 
     def name(self, shard: int) -> tuple[str, int]:
         """The shard's split, and its number within that."""
@@ -52,16 +55,11 @@ def batches(frames: Iterable[pl.DataFrame], buckets: int = 1) -> Iterator[pl.Dat
     return map(pl.concat, bounded_batches(frames, pl.DataFrame.estimated_size, sys.maxsize, size))
 
 
-def write_run(batch: pl.DataFrame, buckets: int, path: Path) -> list[tuple[int, int, int]]:
-    """Writes a block for each bucket that will pack some of the batch. Returns each block's bucket, start and end."""
-    blocks = []
-    with path.open("wb") as run:
-        by_bucket = batch.with_columns(bucket=pl.col("shard") % buckets)
-        for (bucket,), block in sorted(by_bucket.partition_by("bucket", as_dict=True, include_key=False).items()):
-            start = run.tell()
-            run.write(_serialise(block))
-            blocks.append((bucket, start, run.tell()))
-    return blocks
+def blocks_of(batch: pl.DataFrame, buckets: int) -> list[bytes]:
+    """For each bucket, the part of the batch that it will pack."""
+    by_bucket = batch.with_columns(bucket=pl.col("shard") % buckets)
+    blocks = by_bucket.partition_by("bucket", as_dict=True, include_key=False)
+    return [_serialise(blocks[(bucket,)]) if (bucket,) in blocks else b"" for bucket in range(buckets)]
 
 
 class GatheredShard:

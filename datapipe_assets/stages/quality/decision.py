@@ -1,6 +1,6 @@
 """Combines stored scores into one, and decides on it. A new weight or threshold needs only this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -29,13 +29,6 @@ def combined_quality(settings: Quality) -> pl.Expr:
     total = pl.sum_horizontal((score.is_not_null() * weight).alias(str(n)) for n, (score, weight) in enumerate(parts))
     mean = pl.sum_horizontal((score * weight).alias(str(n)) for n, (score, weight) in enumerate(parts)) / total
     return (pl.when(total > 0).then(mean) * (1 - weights.spam * _score("spam").fill_null(0) ** 2)).cast(pl.Float32)
-
-
-def decided_by(settings: Quality) -> object:
-    """All that `combined_quality` and `quality_fate` read of the recipe."""
-    scorers = [(scorer.weight, scorer.higher_is_better) for scorer in settings.scorers]
-    keys = {"threshold", "max_perplexity", "kinds", "weights"}
-    return settings.model_dump(include=keys), scorers, settings.top_share is None
 
 
 def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
@@ -68,16 +61,22 @@ def quality_bounds(settings: Quality, kind: Kind, language: str | None) -> dict[
     }
 
 
-def find_cutoffs(tables: Iterable[pl.DataFrame], top_share: float) -> dict[str, float]:
-    """For each `language` of the tables, the least `quality` of its best `top_share`. Ties are all kept."""
-    counts: dict[str, np.ndarray] = {}
-    for table in tables:
-        for (language,), scored in table.drop_nulls().group_by("language"):
-            levels = scored.select(_level()).to_series().to_numpy()
-            counts[str(language)] = counts.get(str(language), 0) + np.bincount(levels, minlength=_LEVELS + 1)
-    above = {language: np.cumsum(counts[language][::-1]) for language in sorted(counts)}
-    wanted = {language: max(round(top_share * total[-1]), 1) for language, total in above.items()}
-    return {language: 1 - int(np.searchsorted(above[language], wanted[language])) / _LEVELS for language in above}
+def count_levels(table: pl.DataFrame) -> dict[str, dict[int, int]]:
+    """For each `language`, how many documents have each level of `quality`."""
+    levels: dict[str, dict[int, int]] = {}
+    for language, level, count in sorted(table.group_by("language", _level()).len().drop_nulls().rows()):
+        levels.setdefault(language, {})[level] = count
+    return levels
+
+
+def find_cutoffs(levels: Mapping[str, Mapping[int, int]], top_share: float) -> dict[str, float]:
+    """For each language, the least `quality` of its best `top_share`. Ties are all kept."""
+    cutoffs = {}
+    for language, counts in sorted(levels.items()):
+        best_first = sorted(counts, reverse=True)
+        above = np.cumsum([counts[level] for level in best_first])
+        cutoffs[language] = best_first[np.searchsorted(above, max(round(top_share * above[-1]), 1))] / _LEVELS
+    return cutoffs
 
 
 def is_below_cutoff(cutoffs: Mapping[str, float]) -> pl.Expr:

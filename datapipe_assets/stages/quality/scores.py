@@ -29,27 +29,6 @@ class QualityModels(NamedTuple):
     spam: Mapping[str, LinearModel]
     scorers: Sequence[Transformer]
 
-    @classmethod
-    def load(
-        cls,
-        settings: Quality,
-        classifier: Callable[[str], FastText],
-        perplexity: Callable[[str], NgramTable | KenLm],
-        educational: Callable[[str], LinearModel],
-        spam: Callable[[str], LinearModel],
-        scorer: Callable[[str], Transformer],
-    ) -> "QualityModels":
-        """Takes the way to load each kind of model from its source. A disabled stage has none."""
-        if not settings.enabled:
-            return cls({}, {}, {}, {}, [])
-        return cls(
-            {language: classifier(source) for language, source in settings.classifier_models.items()},
-            {language: perplexity(source) for language, source in settings.perplexity_models.items()},
-            {language: educational(source) for language, source in settings.educational_models.items()},
-            {language: spam(source) for language, source in settings.spam_models.items()},
-            [scorer(each.model) for each in settings.scorers],
-        )
-
     @property
     def languages(self) -> set[str]:
         return {*self.classifier, *self.perplexity, *self.educational, *self.spam}

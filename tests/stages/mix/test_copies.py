@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from datapipe_assets.stages.mix.straddle import count_straddling
 
 from datapipe_assets.recipe.dataset import Dataset
 from datapipe_assets.recipe.mixture import Mixture
@@ -9,7 +10,6 @@ from datapipe_assets.stages.mix.groups import groups_of
 from datapipe_assets.stages.mix.pool import Pool, choose_splits
 from datapipe_assets.stages.mix.realised import count_sequences, worst_miss
 from datapipe_assets.stages.mix.shares import plan_mixture
-from datapipe_assets.stages.mix.straddle import count_straddling
 
 ALL_TRAINING = Dataset(valid_share=0, test_share=0)
 WEIGHTED = [{"name": "a", "weight": 0.7}, {"name": "b", "weight": 0.3}]

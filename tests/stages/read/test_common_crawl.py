@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import dagster as dg
 import pytest
+from datapipe_assets.graph.planning import resources_of
 from warcio import ArchiveIterator
 
 from datapipe_assets.automation.landing import new_snapshots
-from datapipe_assets.graph.planning import resources_of
 from datapipe_assets.recipe.sources import Source
 from datapipe_assets.resources.errors import HostBlocked
 from datapipe_assets.resources.input_files import forget_blocked_hosts, open_input

@@ -1,0 +1,62 @@
+"""Ways to find records."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from datapipe_assets.assets.cross_crawl_deduplicated import cross_crawl_deduplicated
+from datapipe_assets.assets.extracted import extracted
+from datapipe_assets.insight.records import Place, Records
+from datapipe_assets.stages.scrub import redact_urls
+from datapipe_assets.text.urls import UrlList, split_url
+
+
+def find_by_id(records: Records, ids: Sequence[str]) -> list[Place]:
+    return list(records.find(extracted, pl.col("id").is_in(ids))) if ids else []
+
+
+def find_by_name(records: Records, name: str) -> list[Place]:
+    """By id, by the id that a row had in its source, or by URL."""
+    is_named = (pl.col("id") == name.lower()) | (pl.col("source_id") == name) | (pl.col("url") == name)
+    if found := list(records.find(extracted, is_named)):
+        return found
+    target = f"https://{name.split('://')[-1]}"
+    on_host = records.find(extracted, may_be_listed([target]))
+    urls = pl.Series([row["url"] for row in on_host.values()], dtype=pl.String)
+    return [place for place, is_it in zip(on_host, are_listed(urls, [target]), strict=True) if is_it]
+
+
+def may_be_listed(targets: Sequence[str]) -> pl.Expr:
+    """A cheap test that lets through every `url` that could match, so that few are parsed in Python."""
+    url, hosts = pl.col("url"), [split_url(target)[0] for target in targets]
+    return url.str.contains_any(hosts, ascii_case_insensitive=True) | (url.str.len_bytes() > url.str.len_chars())
+
+
+def are_listed(urls: pl.Series, targets: Sequence[str]) -> list[bool]:
+    """A bare domain stands for all its pages and subdomains. A URL may be spelled as it is shown, redacted."""
+    listed = UrlList(targets, below=False)
+    return [url in listed or shown in listed for url, shown in zip(urls, redact_urls(urls), strict=True)]
+
+
+def matches_of(records: Records, ids: Sequence[str]) -> list[Place]:
+    """The documents that are duplicates of one of these."""
+    is_copy = pl.col("duplicate_of").is_in(ids)
+    return list(
+        dict.fromkeys(place for stage in records.providers("duplicate_of") for place in records.find(stage, is_copy))
+    )
+
+
+def mates_of(records: Records, places: Sequence[Place]) -> list[Place]:
+    """The members of these documents' clusters across crawls, which may all be kept and so be nobody's duplicate."""
+    rows: dict[object, list[int]] = {}
+    for chunk, row in places:
+        rows.setdefault(chunk, []).append(row)
+    clusters = [
+        cluster
+        for chunk in dict.fromkeys(place.chunk for place in places)
+        if cross_crawl_deduplicated in chunk.tables
+        for cluster in chunk.table(cross_crawl_deduplicated, ["row", "cluster"])
+        .filter(pl.col("row").is_in(rows[chunk]))["cluster"]
+        .drop_nulls()
+    ]
+    return list(records.find(cross_crawl_deduplicated, pl.col("cluster").is_in(clusters))) if clusters else []

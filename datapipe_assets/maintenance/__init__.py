@@ -1,0 +1,1 @@
+"""Keeping a home in order: taking inputs in, mending, freeing space and takedowns."""
