@@ -97,7 +97,7 @@ def test_each_gate_can_fail_and_names_its_key(pipeline, recipe, key):
 
 def test_the_rescan_stops_text_that_the_redaction_let_through(pipeline, monkeypatch):
     redact = scrubber.redact_and_count
-    monkeypatch.setattr(scrubber, "redact_and_count", lambda texts, kinds: redact(texts, ["phone"]))
+    monkeypatch.setattr(scrubber, "redact_and_count", lambda texts, *_: redact(texts, ["phone"]))
     (problem,) = pipeline.add_rows("web", [ENGLISH[0] + " Call 415-555-2671, or jane@example.org."]).run("scrubbed")
     assert "1 documents still hold personal details" in problem
     assert "jane" not in problem

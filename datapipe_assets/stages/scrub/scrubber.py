@@ -27,9 +27,12 @@ def scrub(
     index: BenchmarkIndex | None,
     source_kind: Kind = "web",
 ) -> pl.DataFrame:
-    """Takes `text` and `language`. Looks at the text before it is redacted, as a benchmark may hold an address."""
-    texts = documents["text"]
-    return redact_and_count(texts, pii.kinds_for(source_kind)).with_columns(
+    """Takes `text`, `language` and, if the text was edited, the `extracted_text` that it was made from.
+
+    Looks at the text before it is redacted, as a benchmark may hold an address.
+    """
+    texts, originals = documents["text"], documents.get_column("extracted_text", default=None)
+    return redact_and_count(texts, pii.kinds_for(source_kind), source_kind, originals).with_columns(
         toxicity=score_toxicity(texts, documents["language"], models),
         listed_words=count_listed_words(texts, listed),
         benchmark=index.find(texts) if index else pl.lit(None, pl.String),
@@ -64,7 +67,7 @@ def rescan(table: pl.DataFrame, pii: Pii, source_kind: Kind = "web") -> tuple[in
     if not (kinds := pii.kinds_for(source_kind)):
         return 0, 0
     texts = table.filter((pl.sum_horizontal("^redacted_.*$") > 0) | pl.col("id").str.starts_with("0"))["text"]
-    return len(texts), len(find_pii(texts, kinds))
+    return len(texts), len(find_pii(texts, kinds, source_kind))
 
 
 @lru_cache(maxsize=1)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from datapipe_assets.stages.scrub.pii.detector import Detector, Span, before
+from datapipe_assets.stages.scrub.pii.passage import Passage
 
 
 def _either_case(words: str) -> str:
@@ -16,10 +17,11 @@ _MAYBE_STREET = _either_case(
     "Drive Dr Court Ct Place Pl Way Square Sq Close Circle Cir Terrace Highway Trail Plaza Row Gardens Grove Walk Loop "
     "Pike Alley Mews Quay Parade Broadway Freeway Expressway Turnpike Hill Park"
 )
-_FOREIGN_BEFORE = (
-    r"[Rr]ue|Rua|Avenida|Avda\.|Av\.?|[Aa]venue|[Bb]oulevard|Calle|C/|Carrer|Paseo|Plaza|Praça|Travessa|Via|Viale"
-    r"|Piazza|Corso|Strada|[Cc]hemin|[Qq]uai|[Aa]llée|ul\.|Jalan"
+_FOREIGN_CAPITALIZED = (
+    r"Rue|Rua|Avenida|Avda\.|Av\.?|Avenue|Boulevard|Calle|C/|Carrer|Paseo|Plaza|Praça|Travessa|Via|Viale|Piazza|Corso"
+    r"|Strada|Chemin|Quai|Allée|Jalan"
 )
+_FOREIGN_BEFORE = rf"{_FOREIGN_CAPITALIZED}|rue|avenue|boulevard|chemin|quai|allée|ul\."
 _FOREIGN_AFTER = (
     r"[Ss]tra(?:ss|ß)e|[Ss]tr\.|[Gg]asse|[Ww]eg|[Pp]latz|[Aa]llee|damm|straat|laan|gracht|plein|[Gg]atan?|[Vv]ägen|vej"
     r"|gade|veien|vegen|vegur|braut|stræti|katu|[nu]tie|kuja| utca| u\.| út| tér"
@@ -34,7 +36,8 @@ _NUMBER = r"\d{1,5}(?:[-/]\d{1,4})?[A-Za-z]?(?!\w)"
 _FLAT_WORD = r"(?:[Aa]pt|APT|[Aa]partment|[Ss]uite|SUITE|Ste|STE|Unit|UNIT|Flat|Room|Rm|Floor|Bldg|Building)"
 _FLAT = rf"(?:{_FLAT_WORD}\.? ?#? ?(?:[A-Z]-?)?\d{{1,5}}[A-Za-z]?|{_FLAT_WORD}\.? [A-Z]|#\d{{1,5}}|\d+\w\w Floor)\b"
 _BREAK = r"(?:[ ,]{0,3}\n[ ,>\n]{0,6}+|,? {1,2}+)"
-_START = rf"(?<![\w$£€#/:+-])(?<!\d[.,])(?:{_FLAT},? (?=\d))?(?:\d{{1,5}} (?=\d+ |P\.?O))?"
+# A word may touch the house number, as in `Office42 Maple Street`.
+_START = rf"(?:(?<![\w$£€#/:+-])|(?<=[a-z]{{4}})(?=\d))(?<!\d[.,])(?:{_FLAT},? (?=\d))?(?:\d{{1,5}} (?=\d+ |P\.?O))?"
 
 _ADDRESS = re.compile(
     _START
@@ -64,11 +67,18 @@ _ADDRESS_LABEL = re.compile(
     r"|地址[是为]?)[:：]?\s{0,8}\Z",
     re.I,
 )
+# The last three stand in the GNU licences.
+_LANDMARK = re.compile(
+    r"1[01] Downing St|1600 Pennsylvania Ave|221[Bb]? Baker St|4 Privet Drive|742 Evergreen Terrace|11 Wall St"
+    r"|30 Rockefeller Plaza|350 Fifth Ave|24 Sussex Drive|30 St\.? Mary Axe|1600 Amphitheatre|1 Infinite Loop"
+    r"|51 Franklin St|59 Temple Pl|675 Mass Ave"
+)
 _PLACE_WORD = re.compile(r"\b(?:at|to|on) \Z")
 _THEN_TOWN = re.compile(rf"\.?(?:, | in )[{_CAPITAL}]")
 
 
-def _confirm(text: str, start: int, end: int) -> Iterator[Span]:
+def _confirm(passage: Passage, start: int, end: int) -> Iterator[Span]:
+    text = passage.text
     # The candidate may be the address's end, as `Suite 12` is, so the search begins before it.
     position = max(0, start - 48)
     while (match := _ADDRESS.search(text, position, end + 64)) and match.start() < end:
@@ -77,10 +87,17 @@ def _confirm(text: str, start: int, end: int) -> Iterator[Span]:
         town = _TOWN.match(text, street_end)
         if _is_address(text, match, has_flat=bool(flats), has_town=bool(town)):
             position = town.end() if town else street_end
-            if position > start:
+            if position > start and not _is_public_or_code(passage, match, has_town=bool(town)):
                 yield Span(match.start(), position, "address")
         else:
             position = match.start() + 1
+
+
+def _is_public_or_code(passage: Passage, match: re.Match[str], *, has_town: bool) -> bool:
+    if _LANDMARK.match(passage.text, match.start()):
+        return True
+    is_sure = has_town or match["street"] or match["box"]
+    return not is_sure and passage.setting_at(match.start()) in ("code", "formula")
 
 
 def _is_address(text: str, match: re.Match[str], *, has_flat: bool, has_town: bool) -> bool:
@@ -115,11 +132,13 @@ DETECTORS = [
         r"|(?:[a-z]+ ){1,2}(?:street|st|avenue|ave|road|rd|lane|drive|blvd))[^A-Za-z]",
         _confirm,
     ),
+    # French words in small letters begin like common English ones, which would slow the search.
+    Detector(rf"(?:{_FOREIGN_CAPITALIZED}|rue|ul\.) (?:[^ \n]+ ){{1,4}}[0-9]", _confirm),
+    Detector(rf"(?:{_FOREIGN_AFTER}) #?[0-9]", _confirm),
+    Detector(rf"(?:[Bb]ox|BOX|FPO A[AEP]|{_FLAT_WORD}\.?) #?[0-9]", _confirm),
     Detector(
-        rf"(?:{_FOREIGN_BEFORE}) (?:[^ \n]+ ){{1,4}}[0-9]"
-        rf"|(?:{_FOREIGN_AFTER}|[Bb]ox|BOX|FPO A[AEP]|{_FLAT_WORD}\.?) #?[0-9]"
-        r"|(?:[Aa]ddress(?: is| to|:)|(?:live[sd]?|resides?|located) (?:at|on))[:\s]+(?:[A-ZÀ-Þ][^ \n]* ){0,3}[0-9]",
+        r"(?:[Aa]ddress(?: is| to|:)|(?:live[sd]?|resides?|located) (?:at|on))[:\s]+(?:[A-ZÀ-Þ][^ \n]* ){0,3}[0-9]",
         _confirm,
     ),
-    Detector(r"[0-9]{3} [A-ZÀ-Þ][^0-9\n]{2,30} [0-9]{1,4}\n", _confirm),
+    Detector(r"[0-9]{3} [A-ZÀ-Þ][^0-9\n]{2,30} [0-9]{1,4}\n", _confirm, hint=r"[0-9]\n"),
 ]

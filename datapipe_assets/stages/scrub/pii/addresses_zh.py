@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from datapipe_assets.stages.scrub.pii.detector import Detector, Span, before
+from datapipe_assets.stages.scrub.pii.passage import Passage
 
 _NUMBER = r"(?:[0-9]{1,5}(?:-[0-9]{1,4})?|[一二三四五六七八九十百零〇]{1,6})"
 _ROAD = "路|街|道|巷|弄|胡同|里|村|段"
@@ -29,7 +30,8 @@ _NOT_A_STREET = re.compile(
 )
 
 
-def _confirm(text: str, start: int, end: int) -> Iterator[Span]:
+def _confirm(passage: Passage, start: int, end: int) -> Iterator[Span]:
+    text = passage.text
     if _NOT_A_HOUSE.match(text, end) or (_NOT_A_STREET.match(text, max(0, start - 1)) and text[start - 1] != "公"):
         return
     context = before(text, start, 40)

@@ -2,57 +2,105 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import groupby
 from typing import NamedTuple
-from urllib.parse import unquote
 
 import polars as pl
 
-from datapipe_assets.stages.scrub.pii.names import kind_of_field
-from datapipe_assets.stages.scrub.pii.redaction import redact
+from datapipe_assets.recipe.safety import PII_KINDS, PiiKind
+from datapipe_assets.stages.scrub.pii.detector import placeholder
+from datapipe_assets.stages.scrub.pii.names import Role, kind_of_field, role_of
+from datapipe_assets.stages.scrub.pii.redaction import redact_and_count
+from datapipe_assets.stages.scrub.pii.suspects import suspect_objects, suspect_urls
 
-_PARAMETER = re.compile(r"([?&#;])([^?&#;=]+)=([^&#]+)")
 _JSON_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|-?[0-9][0-9.eE+\-]*+|[\[\]{}]')
+_URL_OR_PATH = re.compile(r"(?:[a-z][a-z0-9+]{1,15}://|www\.|/)\S*")
+# Keys that take their meaning from the one above, as in `{"phone": {"home": ...}}`.
+_SUBKEYS = re.compile(r"(?i)value|text|raw|number|no|e164|home|work|office|main|primary|secondary|old|new|line_?\d|\d+")
 
 
 class _Scalar(NamedTuple):
+    """A string, a number or a key in the JSON text of a row."""
+
+    row: int
     start: int
     end: int
-    key: str
+    role: Role | None
     value: str
+    is_number: bool
 
 
-def redact_urls(urls: pl.Series) -> pl.Series:
-    def replace(parameter: re.Match[str]) -> str:
-        kind = kind_of_field(parameter[2], unquote(parameter[3]))
-        return f"{parameter[1]}{parameter[2]}=[{kind.upper()}]" if kind else parameter[0]
-
-    named = [url and _PARAMETER.sub(replace, url) for url in urls]
-    return redact(pl.Series(urls.name, named, pl.String))
-
-
-def redact_json(objects: pl.Series) -> pl.Series:
-    """JSON texts with the details in their strings and numbers replaced. All else stays byte for byte."""
-    texts = objects.to_list()
-    found = [(row, scalar) for row, text in enumerate(texts) for scalar in _scalars(text or "")]
-    values = redact_urls(pl.Series([scalar.value for _, scalar in found], dtype=pl.String))
-    for (row, scalar), value in reversed(list(zip(found, values, strict=True))):
-        if kind := kind_of_field(scalar.key, scalar.value):
-            value = f"[{kind.upper()}]"
-        if value != scalar.value:
-            texts[row] = texts[row][: scalar.start] + json.dumps(value, ensure_ascii=False) + texts[row][scalar.end :]
-    return pl.Series(objects.name, texts, pl.String)
+def redact_urls(urls: pl.Series, kinds: Collection[PiiKind] = PII_KINDS) -> pl.Series:
+    """The URLs or paths with the details in them replaced. Hosts, ids, dates and slugs stay."""
+    urls = urls.cast(pl.String)
+    rows = suspect_urls(urls).arg_true()
+    if rows.is_empty():
+        return urls
+    redacted = redact_and_count(urls.gather(rows), kinds, "url")["text"]
+    # Brackets before the host would make parsers take it for an IPv6 address, so the user and password just go.
+    return urls.clone().scatter(rows, redacted.str.replace(r"^([A-Za-z0-9+]+://)[^/?#]*\[[A-Z]+\][^/?#]*@", "$1"))
 
 
-def _scalars(text: str) -> Iterator[_Scalar]:
-    keys = [""]
+def redact_json(objects: pl.Series, kinds: Collection[PiiKind] = PII_KINDS) -> pl.Series:
+    """JSON texts with the details in their keys, strings and numbers replaced. All else stays byte for byte."""
+    objects = objects.cast(pl.String).clone()
+    suspects = suspect_objects(objects).arg_true()
+    for first in range(0, len(suspects), 10_000):
+        rows = suspects.slice(first, 10_000)
+        objects = objects.scatter(rows, _redact_objects(objects.gather(rows).to_list(), kinds))
+    return objects
+
+
+def _redact_objects(texts: list[str], kinds: Collection[PiiKind]) -> list[str]:
+    scalars = [scalar for row, text in enumerate(texts) for scalar in _scalars(row, text)]
+    strings = {(scalar.value, _is_identifier(scalar)) for scalar in scalars if not scalar.is_number}
+    identifiers = pl.Series([value for value, is_identifier in strings if is_identifier], dtype=pl.String)
+    prose = pl.Series([value for value, is_identifier in strings if not is_identifier], dtype=pl.String)
+    redacted_identifiers = dict(zip(identifiers, redact_urls(identifiers, kinds), strict=True))
+    redacted_prose = dict(zip(prose, redact_and_count(prose, kinds)["text"], strict=True))
+    for row, own_scalars in groupby(scalars, lambda scalar: scalar.row):
+        pieces, position = [], 0
+        for scalar in own_scalars:
+            if (kind := kind_of_field(scalar.role, scalar.value)) and kind in kinds:
+                value = placeholder(kind)
+            elif scalar.is_number:
+                continue
+            else:
+                value = (redacted_identifiers if _is_identifier(scalar) else redacted_prose)[scalar.value]
+            if value != scalar.value:
+                pieces += [texts[row][position : scalar.start], json.dumps(value, ensure_ascii=False)]
+                position = scalar.end
+        texts[row] = "".join(pieces) + texts[row][position:]
+    return texts
+
+
+def _is_identifier(scalar: _Scalar) -> bool:
+    """An id is read as warily as a URL is, so its digits stay."""
+    return _URL_OR_PATH.fullmatch(scalar.value) is not None or (scalar.role == "other" and " " not in scalar.value)
+
+
+def _scalars(row: int, text: str) -> Iterator[_Scalar]:
+    """Reads tokens and not a tree, so that no depth is too great and no number is rounded."""
+    outer_roles: list[Role | None] = []
+    role: Role | None = None
     for token in _JSON_TOKEN.finditer(text):
-        if token[0] in "[{":
-            keys.append(keys[-1])
-        elif token[0] in "]}":
-            keys.pop()
+        if token[0] in ("[", "{"):
+            outer_roles.append(role)
+        elif token[0] in ("]", "}"):
+            role = outer_roles.pop() if outer_roles else None
+        elif not token["string"]:
+            yield _Scalar(row, *token.span(), role, token[0].removesuffix(".0"), is_number=True)
         elif token["colon"]:
-            keys[-1] = json.loads(token["string"])
+            key = _decoded(token["string"])
+            inherited = outer_roles[-1] if outer_roles and _SUBKEYS.fullmatch(key) else None
+            role = inherited or (None if role_of(key) == "key" else role_of(key))
+            yield _Scalar(row, *token.span("string"), None, key, is_number=False)
         else:
-            value = json.loads(token[0]).encode(errors="replace").decode() if token["string"] else token[0]
-            yield _Scalar(token.start(), token.end(), keys[-1], value)
+            yield _Scalar(row, *token.span(), role, _decoded(token[0]), is_number=False)
+
+
+def _decoded(string: str) -> str:
+    if "\\" not in string:
+        return string[1:-1]
+    return json.loads(string, strict=False).encode(errors="replace").decode()  # A lone surrogate has no UTF-8.

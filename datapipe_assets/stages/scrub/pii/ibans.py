@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from datapipe_assets.stages.scrub.pii.detector import Detector, Span
+from datapipe_assets.stages.scrub.pii.detector import LONG_NUMBER, Detector, Span
+from datapipe_assets.stages.scrub.pii.passage import Passage
 
 _COUNTRIES_BY_LENGTH = {
     15: "NO",
@@ -26,18 +27,21 @@ _COUNTRIES_BY_LENGTH = {
     33: "RU",
 }
 _LENGTHS = {country: length for length, countries in _COUNTRIES_BY_LENGTH.items() for country in countries.split()}
-_START = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2}(?=[0-9]{2})")
+# After a word, as in `accountDE89`, only capitals begin one.
+_START = re.compile(r"[A-Za-z]{2}(?=[0-9]{2})(?:(?<![A-Za-z0-9]..)|(?<=[a-z]{2}[A-Z]{2})|(?<=IBAN..))")
 
 
-def _confirm(text: str, start: int, end: int) -> Iterator[Span]:
-    for country in _START.finditer(text, max(0, start - 2), end):
+def _confirm(passage: Passage, start: int, end: int) -> Iterator[Span]:
+    # The bank's code may hold letters, so the long number can begin well after the country.
+    for country in _START.finditer(passage.text, max(0, start - 20), start + 2):
         length = _LENGTHS.get(country[0].upper())
-        pattern = rf"(?:[ \-]?[A-Za-z0-9]){{{length}}}(?![A-Za-z0-9])"
-        if length and (match := re.compile(pattern).match(text, country.start())):
+        pattern = rf"(?:[ \-]?[A-Za-z0-9]){{{length}}}(?![A-Za-z]?[0-9])"
+        if length and (match := re.compile(pattern).match(passage.text, country.start())):
             compact = match[0].replace(" ", "").replace("-", "")
-            if int("".join(str(int(symbol, 36)) for symbol in compact[4:] + compact[:4])) % 97 == 1:
+            is_hash = re.fullmatch("[0-9a-f]+", match[0]) and passage.text[match.end()] in "abcdef"
+            if not is_hash and int("".join(str(int(symbol, 36)) for symbol in compact[4:] + compact[:4])) % 97 == 1:
                 yield Span(match.start(), match.end(), "iban")
 
 
-# The check digits, a bank code that may hold letters, and more digits.
-DETECTORS = [Detector(r"[0-9]{2}[ \-]?[A-Za-z0-9]{4}[ \-]?[A-Za-z0-9]{0,4}[ \-]?[0-9]{4}", _confirm)]
+ACCOUNT = rf"(?:{'|'.join(_LENGTHS)})[0-9]{{2}}[ \-]?[A-Za-z0-9]{{4}}[ \-]?[A-Za-z0-9]{{0,4}}[ \-]?[0-9]{{4}}"
+DETECTORS = [Detector(LONG_NUMBER, _confirm)]

@@ -4,12 +4,14 @@ import re
 from typing import Literal, cast
 
 from datapipe_assets.stages.scrub.pii.detector import before
+from datapipe_assets.stages.scrub.pii.names import role_of
+from datapipe_assets.stages.scrub.pii.passage import Passage
 
 Label = Literal["phone", "card", "ssn", "id", "other"]
 
 _WORDS = {
     "phone": r"(?:tele|cell|smart)?phones?|tel|tlf|tele?fono?|t[eé]l[eé]phone|t[eé]l|(?:tele)?fax|mobile?|mob|cell|ph"
-    r"|whatsapp|wechat|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?"
+    r"|whatsapp|wechat|weixin|[vw]x(?=[^a-z]{0,3}\Z)|wa\.me|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?"
     r"|call(?:ing|s(?= (?:to|at|on|from)\b))?|answering"
     r"|(?:reach|ring|text|contact|message)(?:ed|s)?(?= (?:me|us|him|her|them|at|on|to)\b|:| \(?[0-9])"
     r"|(?:my|his|her|our|contact) number|(?:desk|office|home|work|direct|[tmpf])(?=:)",
@@ -17,7 +19,8 @@ _WORDS = {
     "ssn": r"ssns?|ss(?= ?#)|social security|itin|taxpayer",
     "id": r"(?:resident|national|citizen|identity|chinese) (?:id|identity|card)(?: card)?|id card",
     "other": r"isbn(?:-?1[03])?|issn|doi|pmid|oclc|ean|upc|gtin|asin|sku|imei|serial|part|model|item|order|invoice"
-    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|[a-z]{0,12}uid|log|pp|cas|code|zip",
+    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|[a-z]{0,12}uid|log|pp|cas|code|zip"
+    r"|total|amount|count|population",
 }
 _CHINESE = {
     "phone": r"电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|专线|專線"
@@ -32,8 +35,17 @@ _CHINESE = {
 _LABEL = re.compile(
     "|".join(rf"(?P<{name}>(?<![a-z\[])(?:{words})(?![a-z])|{_CHINESE[name]})" for name, words in _WORDS.items())
 )
+_PERSONAL = [name for name in _WORDS if name != "other"]
+_PERSONAL_WORD = re.compile(rf"[^a-z](?=[a-z])(?:{'|'.join(_WORDS[name] for name in _PERSONAL)})(?![a-z])")
+_PERSONAL_CHINESE = re.compile("|".join(_CHINESE[name] for name in _PERSONAL))
 _NEW_SENTENCE = re.compile(r"[a-z]{4}[.!?] +[a-z]|[。！？]|\n.*[^\W\d]")
 _ONLY_FILLER = re.compile(r"(?:[\W_]|number|no|nr|num|is|was|id|[号號码碼是为為])*")
+_AMBIGUOUS = re.compile(
+    r"call\w*|cell|ph|mob|dial\w*|answering|(?:reach|ring|text|message)\w*|desk|home|work|direct|cc|."
+)
+_INVITATION = re.compile(r"(?:(?: (?:me|us|him|her|them|at|on))+:? ?)?")
+# An American number, but not an id that begins with a date.
+MOBILE_OR_AMERICAN = re.compile(r"(?:86)?1[3-9]\d{9}|(?!20[0-3]\d[01]\d)1?[2-9]\d\d[2-9]\d{6}")
 _PHONE_AFTER = re.compile(r" ?[-(]? ?(?:office|fax|mobile|cell|home|work|phone|tel)\b(?! ?[a-z:.])", re.I)
 _UNIT = re.compile(
     r" ?(?:[%€£元万萬亿億吨噸米]|美元|公里|千米|平方|字节|毫秒|人(?![工事员])|[个個次条][^人]"
@@ -44,8 +56,22 @@ _OPERATOR_BEFORE = re.compile(r"(?:[$€£¥￥^*%<>\[{]|[=+] \(?|=|\breturn |[0
 _HAN = re.compile("[一-鿿]")
 
 
-def label_of(text: str, start: int, end: int) -> Label | None:
-    """The nearest label in the same sentence. `other` is for orders, ISBNs and the like, and must be adjacent."""
+def may_have_label(passage: Passage, start: int, end: int) -> bool:
+    """A quick test that every number with a label, other than `other`, passes."""
+    context = " " + before(passage.text, start, 48).lower()
+    if _PERSONAL_WORD.search(context) or (not context.isascii() and _PERSONAL_CHINESE.search(context)):
+        return True
+    is_cell = (
+        "|" in context[-8:] or "\t" in context[-8:] or passage.text[end] in "|\t" or passage.text.startswith(" |", end)
+    )
+    return bool(_PHONE_AFTER.match(passage.text, end)) or (is_cell and label_of_column(passage, start) is not None)
+
+
+def label_of(text: str, start: int, end: int, *, strict: bool) -> Label | None:
+    """The nearest label in the same sentence. `other` is for orders, ISBNs and the like, and must be adjacent.
+
+    If `strict`, as in code and mathematics, any label must be adjacent, and `call` or `cell` alone is none.
+    """
     context = before(text, start, 48).lower()
     for match in reversed(list(_LABEL.finditer(context))):
         gap = context[match.end() :]
@@ -55,16 +81,51 @@ def label_of(text: str, start: int, end: int) -> Label | None:
             # Chinese says in few characters what English says in many.
             if len(_HAN.findall(gap)) > 8:
                 break
+            if strict and match.lastgroup != "other" and not _is_plain_label(match[0], gap):
+                break
             return cast(Label, match.lastgroup)
-    return "phone" if _PHONE_AFTER.match(text, end) else None
+    return "phone" if not strict and _PHONE_AFTER.match(text, end) else None
+
+
+def _is_plain_label(word: str, gap: str) -> bool:
+    if _AMBIGUOUS.fullmatch(word):
+        return _INVITATION.fullmatch(gap) is not None
+    return len(gap) <= 16 and (_ONLY_FILLER.fullmatch(gap) or _INVITATION.fullmatch(gap)) is not None
+
+
+def label_in_url(text: str, start: int, digits: str) -> Label | None:
+    """In a path, a word such as `mobile` mostly names a part of the site, so the number must look like a phone's."""
+    context = before(text, start, 24).lower()
+    match = next(reversed(list(_LABEL.finditer(context))), None)
+    if not match or not re.fullmatch(
+        r"(?:[_\-]?(?:number|no|[号號][码碼]?))?[/_\-:：= ]{0,3}\+?", context[match.end() :]
+    ):
+        return None
+    is_explicit = match[0] == "wa.me" or not match[0].isascii() or re.search(r"\b(?:tel|sms|fax):/*\+?\Z", context)
+    if match.lastgroup != "phone" or is_explicit or MOBILE_OR_AMERICAN.fullmatch(digits):
+        return cast(Label, match.lastgroup)
+    return None
+
+
+def label_of_column(passage: Passage, start: int) -> Label | None:
+    role = role_of(passage.column_name(start))
+    return role if role in ("phone", "card", "ssn", "id", "other") else None
+
+
+def is_among_figures(text: str, start: int, end: int) -> bool:
+    """Whether the next cell of a table, on either side, holds a long number or a decimal."""
+    cells = (
+        re.split(r"\||\t| {2,}", before(text, start, 40))[-2:-1] + re.split(r"\||\t| {2,}", text[end : end + 40])[1:2]
+    )
+    return any(re.fullmatch(r"[-+$]?(?:[\d ,]{4,}|\d*\.\d+%?)", cell.strip()) for cell in cells)
 
 
 def has_unit(text: str, start: int, end: int) -> bool:
     return bool(_UNIT.match(text, end)) or text[start - 1] in "$€£¥￥"
 
 
-def is_in_code(text: str, start: int) -> bool:
-    """Whether the number is an operand, an argument or part of a URL."""
+def is_operand(text: str, start: int) -> bool:
+    """Whether the number follows an operator, opens a call's arguments or is part of a path or a name."""
     context = before(text, start, 8)
     return bool(_OPERATOR_BEFORE.search(context)) or (context.endswith(("/", "_")) and not context[-2:-1].isdigit())
 

@@ -1,88 +1,82 @@
-"""Finds personal details in a batch of texts and replaces them."""
+"""Replaces the personal details in a batch of texts."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import count
 
+import numpy as np
 import polars as pl
 
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.safety import PII_KINDS, Pii, PiiKind
-from datapipe_assets.stages.scrub.pii import addresses, addresses_zh, emails, ibans, ips, numbers, secrets
-from datapipe_assets.stages.scrub.pii.detector import Span
+from datapipe_assets.stages.scrub.pii.detector import Span, merged, placeholder
+from datapipe_assets.stages.scrub.pii.edits import rows_at_risk
+from datapipe_assets.stages.scrub.pii.parts import parts_of
+from datapipe_assets.stages.scrub.pii.passage import Source
+from datapipe_assets.stages.scrub.pii.search import find_pii
+from datapipe_assets.stages.scrub.pii.traces import find_traces
 
-# Of two spans with the same extent, the earlier detector's wins.
-_DETECTORS = [
-    detector
-    for module in (secrets, emails, ibans, ips, numbers, addresses, addresses_zh)
-    for detector in module.DETECTORS
-]
+__all__ = ["find_pii", "redact", "redact_and_count"]
 
-# One character for one, so that a position in the folded text is a position in the original.
-_FOLDED = (
-    {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F) if chr(code).isalnum() or chr(code) in "@.-+()/_#"}
-    | dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " ")
-    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
-)
+_EXACT_READINGS = 6
 
 
 def redact(texts: pl.Series, source_kind: Kind = "web") -> pl.Series:
     """The texts as the default recipe redacts them. Redacting them again changes nothing."""
-    return redact_and_count(texts, Pii().kinds_for(source_kind))["text"].alias(texts.name)
+    return redact_and_count(texts, Pii().kinds_for(source_kind), source_kind)["text"].alias(texts.name)
 
 
-def redact_and_count(texts: pl.Series, kinds: Collection[PiiKind] = PII_KINDS) -> pl.DataFrame:
-    """`text`, and `redacted_KIND` with the number of replacements for every kind."""
+def redact_and_count(
+    texts: pl.Series,
+    kinds: Collection[PiiKind] = PII_KINDS,
+    source: Source = "web",
+    originals: pl.Series | None = None,
+) -> pl.DataFrame:
+    """`text`, and `redacted_KIND` with the number of replacements for every kind.
+
+    `originals` are the texts before any edit. What is left of a detail that they hold goes too.
+    """
     texts = texts.cast(pl.String).clone()
-    counts = {kind: [0] * len(texts) for kind in PII_KINDS}
-    rows, pending = list(range(len(texts))), texts
+    counts = {kind: np.zeros(len(texts), np.uint32) for kind in PII_KINDS}
+    found = find_pii(texts, kinds, source)
+    if originals is not None and kinds:
+        originals = originals.cast(pl.String)
+        at_risk = rows_at_risk(originals, texts)
+        for index, details in find_pii(originals.gather(at_risk), kinds, source).items():
+            row = at_risk[index]
+            if traces := find_traces(originals.slice(row, 1), details, texts.slice(row, 1), found.get(row, [])):
+                found[row] = merged([*found.get(row, []), *traces])
     # A placeholder changes its neighbours' context, so changed texts are read again until nothing more is found.
-    while found := find_pii(pending, kinds):
-        pending = pl.Series([_replace(pending[index], spans) for index, spans in found.items()])
-        rows = [rows[index] for index in found]
-        texts = texts.scatter(rows, pending)
-        for row, spans in zip(rows, found.values(), strict=True):
-            for span in spans:
+    for reading in count(1):
+        if not found:
+            break
+        rows = sorted(found)
+        changed = pl.Series([_replace(parts_of(texts, row), found[row]) for row in rows]).cast(pl.String)
+        texts = texts.scatter(rows, changed)
+        for row in rows:
+            for span in found[row]:
                 counts[span.kind][row] += 1
-    columns = {f"redacted_{kind}": pl.Series(values, dtype=pl.UInt32) for kind, values in counts.items()}
-    return pl.DataFrame({"text": texts} | columns)
+        found = {rows[index]: _widened(spans, reading) for index, spans in find_pii(changed, kinds, source).items()}
+    return pl.DataFrame({"text": texts} | {f"redacted_{kind}": values for kind, values in counts.items()})
 
 
-def find_pii(texts: pl.Series, kinds: Collection[PiiKind] = PII_KINDS) -> dict[int, list[Span]]:
-    """For each text that holds personal details, by rising index, their spans: in order and not overlapping."""
-    if not kinds:
-        return {}
-    # The added newline lets a candidate pattern ask for the character after the last word.
-    folded = texts.str.replace_many(_FOLDED) + "\n"
-    strings: dict[int, str] = {}
-    found: dict[int, list[Span]] = defaultdict(list)
-    for detector in _DETECTORS:
-        candidates = folded.str.extract_all(detector.candidate)
-        rows = (candidates.list.len() > 0).arg_true()
-        for row, matches in zip(rows.to_list(), candidates.gather(rows).to_list(), strict=True):
-            if row not in strings:
-                strings[row] = folded[row]
-            text, end = strings[row], 0
-            for match in matches:
-                start = text.index(match, end)
-                end = start + len(match)
-                found[row].extend(span for span in detector.confirm(text, start, end) if span.kind in kinds)
-    return {row: _merge(spans) for row, spans in sorted(found.items()) if spans}
+def _widened(spans: list[Span], reading: int) -> list[Span]:
+    """In a chain where each replacement lays bare the next, ever more goes at once, so that few readings end it."""
+    if reading < _EXACT_READINGS:
+        return spans
+    reach = 16 ** (reading - _EXACT_READINGS + 1)
+    return merged(Span(max(0, start - reach), end + reach, kind) for start, end, kind in spans)
 
 
-def _merge(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if not merged or span.start >= merged[-1].end:
-            merged.append(span)
-        elif span.end > merged[-1].end:
-            same_kind = span.kind == merged[-1].kind
-            merged.append(span._replace(start=merged.pop().start if same_kind else merged[-1].end))
-    return merged
-
-
-def _replace(text: str, spans: list[Span]) -> str:
-    pieces, position = [], 0
-    for start, end, kind in spans:
-        pieces += [text[position:start], f"[{kind.upper()}]"]
-        position = end
-    return "".join([*pieces, text[position:]])
+def _replace(parts: Iterable[str], spans: list[Span]) -> bytes:
+    pieces: list[bytes] = []
+    pending = spans[::-1]
+    part_start = position = 0
+    for part in parts:
+        while pending and pending[-1].start < part_start + len(part):
+            start, end, kind = pending.pop()
+            pieces.append((part[position - part_start : start - part_start] + placeholder(kind)).encode())
+            position = end
+        pieces.append(part[position - part_start :].encode())
+        part_start += len(part)
+        position = max(position, part_start)
+    return b"".join(pieces)
