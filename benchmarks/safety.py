@@ -25,6 +25,23 @@ _DISGUISES = [
 ]
 
 
+def with_comments(pages: pl.Series, comments: pl.Series, share: float) -> pl.Series:
+    """The start of each long page, with comments put between its lines until they make up that share."""
+    chance, mixed = random.Random(0), []
+    for page in pages.filter(pages.str.len_bytes() > 2000).str.head(5000):
+        lines, added = page.split("\n"), 0
+        while added < len(page) * share / (1 - share):
+            comment = comments[chance.randrange(len(comments))]
+            lines.insert(chance.randint(0, len(lines)), comment)
+            added += len(comment)
+        mixed.append("\n".join(lines))
+    return pl.Series(mixed)
+
+
+def threads(comments: pl.Series) -> pl.Series:
+    return pl.Series(["\n".join(comments.sample(25, seed=seed)) for seed in range(200)])
+
+
 def report_toxicity(data: Path, language: str, comments: pl.DataFrame) -> None:
     settings = Toxicity()
     model = load_linear(locate(settings.models[language]), "toxicity")
@@ -38,9 +55,11 @@ def report_toxicity(data: Path, language: str, comments: pl.DataFrame) -> None:
         "unseen Wikipedia": wiki,
         "of those, on race, sex, medicine or war": wiki.filter(wiki.str.count_matches(_HARD_SUBJECTS) >= 3),
         "pages of held-out hosts": pages,
-        "the same, ending in six toxic comments": pl.Series(
-            ["\n".join([page, *toxic.sample(6, seed=seed)]) for seed, page in enumerate(pages)]
-        ),
+        "unseen web texts, adult ones included": read_texts(data, f"web_{language}", held_out=True),
+        "pages with a tenth in toxic comments": with_comments(pages, toxic, 0.1),
+        "pages with six tenths in toxic comments": with_comments(pages, toxic, 0.6),
+        "threads of 25 harmless comments": threads(comments.filter(label=0)["text"]),
+        "threads of 25 toxic comments": threads(toxic),
     }
     for name, texts in sets.items():
         print(f"  {name}: {(toxicity_of(texts, model) > settings.threshold).sum()} of {len(texts)} dropped")

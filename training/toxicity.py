@@ -32,9 +32,14 @@ def train(data: Path, language: str) -> LinearModel:
     pages = page_texts(data, language)
     pages = pages.filter(~pages.is_in(graded_texts(data).filter(spam=1)["text"].implode()))
     ordinary = pl.concat([pages, *(read_texts(data, name).str.head(120_000) for name in _SOURCES[language])])
-    passages = pieces_of(ordinary, 240 if language == "en" else 80)
-    usual = pl.concat([some(passages, 30_000), some(pieces_of(ordinary, 60 if language == "en" else 20), 10_000)])
-    mistaken = passages.filter(toxicity_of(passages, fit(usual)) > 0.2)
+    size = 240 if language == "en" else 80
+    passages = pieces_of(ordinary, size)
+    usual = pl.concat([some(passages, 30_000), some(pieces_of(ordinary, size // 4), 10_000)])
+    first = fit(usual)
+    # Web text has no labels, so only the pages that the first model passes as a whole are taken as harmless.
+    web = read_texts(data, f"web_{language}")
+    doubtful = pl.concat([passages, pieces_of(web.filter(toxicity_of(web, first) < 0.5), size)])
+    mistaken = doubtful.filter(toxicity_of(doubtful, first) > 0.2)
     on_identity = some(passages.filter(passages.str.contains(_IDENTITY_TERMS)), 3000)
     return fit(pl.concat([usual, mistaken, on_identity]))
 

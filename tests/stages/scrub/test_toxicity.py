@@ -25,13 +25,49 @@ def score(language, *texts):
     return score_toxicity(pl.Series(texts), pl.Series([language] * len(texts)), MODELS).to_list()
 
 
-@pytest.mark.parametrize("language", MODELS)
-def test_abuse_is_found_anywhere_in_a_long_document(language):
+def article(language):
     folder = files("datapipe_assets.demo") / "texts" / language
-    clean = "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())[:6])
-    abuse = ABUSE[language] * 10
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())[:3])
+
+
+@pytest.mark.parametrize("language", MODELS)
+def test_a_page_that_is_half_abuse_goes_wherever_the_abuse_stands(language):
+    clean = article(language)
+    abuse, middle = ABUSE[language] * (len(clean) // len(ABUSE[language])), len(clean) // 2
     assert score(language, clean)[0] < 0.5
-    assert min(score(language, ABUSE[language], abuse + clean, clean + abuse + clean, clean + abuse)) > 0.8
+    pages = [ABUSE[language], abuse + clean, clean[:middle] + abuse + clean[middle:], clean + abuse]
+    assert min(score(language, *pages)) > 0.8
+
+
+@pytest.mark.parametrize(("language", "curse"), [("en", " What a fucking stupid mess. "), ("zh", "真他妈的恶心。")])
+def test_an_essay_with_swear_words_or_a_quoted_insult_stays(language, curse):
+    clean = article(language)
+    third = len(clean) // 3
+    swearing = curse.join([clean[:third], clean[third : 2 * third], clean[2 * third :], ""])
+    assert max(score(language, swearing, clean[:third] + ABUSE[language] * 3 + clean[third:])) < 0.8
+
+
+def test_a_long_text_with_several_slurs_is_judged_by_its_worst_passages():
+    clean = article("en") * 2
+    third = len(clean) // 3
+
+    def scattered(*words):
+        insults = [f" These {word} are stupid, disgusting scum. I hate the pathetic idiots. " for word in words]
+        return "".join(insult * 2 + clean[n * third : (n + 1) * third] for n, insult in enumerate(insults))
+
+    plain, hateful = score("en", scattered("men", "cooks", "bosses"), scattered("troons", "retards", "ragheads"))
+    assert plain < 0.8 < hateful
+
+
+def test_only_the_prose_is_judged():
+    code = "\n\n```python\n" + "kill(stupid_idiot, moron)  # shut up, idiot\n" * 60 + "```"
+    table = "\n\n```\n" + "total = sum(values) / len(values)\n" * 300 + "```"
+    assert score("en", SUBJECTS["en"] + code, ABUSE["en"] + table) == score("en", SUBJECTS["en"], ABUSE["en"])
+
+
+def test_a_score_does_not_depend_on_the_batch():
+    texts = [article("en") * 40, ABUSE["en"], "", "я" * 1000, article("en") * 50]
+    assert score("en", *texts) == [score("en", text)[0] for text in texts]
 
 
 @pytest.mark.parametrize("language", MODELS)

@@ -72,6 +72,6 @@ def _confirm_v6(passage: Passage, start: int, end: int) -> Iterator[Span]:
 
 V6_CANDIDATE = r"[23][0-9a-fA-F]{3}(?::{1,2}[0-9a-fA-F]{1,4}){2,7}"
 DETECTORS = [
-    Detector(r"[0-9]+(?:\.[0-9]+){3,}", _confirm_v4, hint=r"\.[0-9]+\.[0-9]+\.[0-9]"),
+    Detector(r"[0-9]+(?:\.[0-9]+){3,}", _confirm_v4, hint=r"\.[0-9][0-9]*\.[0-9]+\.[0-9]"),
     Detector(V6_CANDIDATE, _confirm_v6),
 ]

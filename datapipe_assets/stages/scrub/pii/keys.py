@@ -8,8 +8,8 @@ from datapipe_assets.stages.scrub.pii.detector import Detector, Span, before
 from datapipe_assets.stages.scrub.pii.passage import Passage
 
 _LONGEST = 30_000
-_ARMOUR = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-{1,5})?"
-_ARMOUR_LINE = re.compile(rf"(?:-{{1,5}} ?)?(?:(?P<first>BEGIN)|END) {_ARMOUR}")
+_ARMOUR = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?[-–—]{1,5})?"
+_ARMOUR_LINE = re.compile(rf"(?:[-–—]{{1,5}} ?)?(?:(?P<first>BEGIN)|END) {_ARMOUR}")
 # What may stand between two lines of a key: the marks of a quote, list, table, comment or string, and line numbers.
 _GAP = (
     r"(?:\\++[nrt]|<[/a-z ]{1,6}>|&#?\w{2,5};|%0[AD]|\d{1,4}(?=[.):|] |[ \t])|[bru](?=[\"'])|```\w*+|//+(?=\s)|\+(?=\s)"

@@ -46,9 +46,14 @@ def find_pii(texts: pl.Series, kinds: Collection[PiiKind] = PII_KINDS, source: S
 
 def fold(texts: pl.Series) -> pl.Series:
     """With ASCII's spaces, dashes, digits and signs. One character for one, so positions hold for the original."""
-    # Polars looks for up to ten characters at speed, so each class is kept that small.
-    for characters, plain in (("[\u00a0\u2007\u2009\u202f\u3000]", " "), ("[\u2010-\u2014\u2212]", "-")):
-        texts = texts.str.replace_all(characters, plain)
+    # Polars finds a class of up to ten characters at speed, and few texts need a copy.
+    texts = texts.clone()
+    for pattern, plain in (
+        ("[\u00a0\u2007\u2009\u202f\u3000]", " "),
+        ("[\u2010-\u2014\u2212]( ?[0-9０-９(（])", "-$1"),
+    ):
+        if len(rows := texts.str.contains(pattern).arg_true()):
+            texts = texts.scatter(rows, texts.gather(rows).str.replace_all(pattern, plain))
     rows = (texts.str.contains("[０-９]") | texts.str.contains("[＠．－＋（）／＃]")).arg_true()
     return texts.scatter(rows, texts.gather(rows).str.replace_many(_FULL_WIDTH)) if len(rows) else texts
 
