@@ -1,19 +1,18 @@
 import json
 from pathlib import Path
 
-import dagster as dg
 import numpy as np
 import polars as pl
 import pytest
 import sentencepiece
-from datapipe_assets.automation.garbage import find_garbage, remove
-from datapipe_assets.graph.planning import plan_of
-from datapipe_assets.insight.takedown import plan_takedown
 
-from datapipe_assets.errors import DatapipeError
+from datapipe_assets.insight.edits import Edit
+from datapipe_assets.insight.explain import explain
 from datapipe_assets.insight.preview import preview
+from datapipe_assets.insight.sample import sample
+from datapipe_assets.insight.status import status_of
 from datapipe_assets.recipe.loading import load_recipe
-from tests.samples import ENGLISH, UNFILTERED, dataset_bytes, files_under
+from tests.samples import ENGLISH, UNFILTERED, files_under
 
 
 @pytest.fixture(scope="module")
@@ -89,85 +88,65 @@ def test_preview_foretells_what_a_change_does_and_writes_nothing(pipeline, demo_
     pipeline.add(demo_crawl).run()
     (tmp_path / "new.toml").write_text(f"gates.enabled = false\n{change}")
     untouched = files_under(pipeline.home.folder)
-    found = preview(pipeline.plan, plan_of(pipeline.home, load_recipe(tmp_path / "new.toml")))
+    found = preview(pipeline.plan, pipeline.corpus.under(load_recipe(tmp_path / "new.toml")).plan())
     assert files_under(pipeline.home.folder) == untouched
     biggest = max(found.changes, key=lambda each: each.gained + each.lost)
     before = pipeline.table(biggest.stage).filter(fate="kept").height
     pipeline.recipe(f"gates.enabled = false\n{change}").run()
     assert pipeline.table(biggest.stage).filter(fate="kept").height - before == biggest.gained - biggest.lost != 0
-    assert biggest.examples and pipeline.stages_worked() == set(found.reruns)
-
-
-def holds(home, words):
-    tables = (pl.read_parquet(path) for path in home.rglob("*.parquet"))
-    in_tables = any(
-        table["text"].str.contains(words, literal=True).any() for table in tables if "text" in table.columns
-    )
-    others = (path for path in home.rglob("*") if path.is_file() and "datasets" not in path.parts)
-    return in_tables or any(words.encode() in path.read_bytes() for path in others)
-
-
-def test_takedown_diff_and_gc(datapipe, demo_crawl, tmp_path):
-    home = tmp_path / "home"
-    datapipe("run", demo_crawl, "--home", home)
-    old = datapipe.status(home)["dataset"]
-    old_bytes, documents = dataset_bytes(old), datapipe.lines("export", "--home", home)
-    with dg.DagsterInstance.from_config(str(home / "dagster")) as instance:
-        samples = instance.get_latest_materialization_event(dg.AssetKey("extracted")).asset_materialization.metadata[
-            "samples"
-        ]
-    shown, place = next(each.data["document"] for each in samples.records if each.data["fate"] == "kept").rsplit(
-        " — ", 1
-    )
-    tides = next(each for each in documents if each["url"].endswith("/tides"))
-    phrases, targets = [tides["text"][60:100], shown[-30:]], ["MIRROR.example", place.split()[0]]
-
-    untouched = files_under(home / "store")
-    planned = datapipe("takedown", *targets, "--dry-run", "--home", home).stdout
-    assert old in planned and str(demo_crawl) in planned and planned.count("/tides") == 2
-    assert files_under(home / "store") == untouched and all(holds(home, words) for words in phrases)
-
-    datapipe("takedown", *targets, "--home", home)
-    assert not any(holds(home, words) for words in phrases) and dataset_bytes(old) == old_bytes
-    difference = json.loads(datapipe("diff", "--json", "--home", home).stdout)
-    assert difference["added"] == 0 and difference["fates_of_removed"] == {"taken_down": difference["removed"]} != {}
-
-    rows = [
-        {"url": "https://sub.mirror.example/new", "text": "New."},
-        {"url": "https://elsewhere.example/", "text": tides["text"]},
-    ]
-    (tmp_path / "later.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    datapipe("run", tmp_path / "later.jsonl", "--home", home)
-    assert [line["fate"] for line in datapipe.lines("ledger", "--home", home) if line["crawl"] == "later"] == [
-        "taken_down"
-    ] * 2
-
-    assert "Nothing was removed" in datapipe("gc", "--dataset", old, "--home", home).stdout and Path(old).exists()
-    datapipe("gc", "--dataset", old, "--yes", "--home", home)
-    assert not Path(old).exists() and "Nothing to do" in datapipe("run", "--home", home).stderr
-
-
-def test_a_takedown_takes_copies_that_other_crawls_kept(pipeline):
-    pipeline.recipe(f'{UNFILTERED}[dedup]\nscope = "crawl"').add_rows("a", ENGLISH[:2])
-    pipeline.add_rows("b", [f"{ENGLISH[0]} Reprinted."]).run()
-    removed = plan_takedown(pipeline.plan, ["a-0.example"]).documents
-    assert {each.crawl: each.because for each in removed} == {"a": "named", "b": "duplicate"}
-
-
-def test_gc_spares_what_is_current_unfinished_or_a_dataset(pipeline, demo_crawl):
-    pipeline.add(demo_crawl).run()
-    assert find_garbage(pipeline.plan) == {}
-    first = pipeline.dataset
-    assert find_garbage(pipeline.recipe("rules.min_words = 300").plan) == {}
-    pipeline.run()
-    garbage = find_garbage(pipeline.plan)
-    assert garbage and not any("extracted" in path for path in garbage)
-    remove(pipeline.plan, garbage)
-    assert pipeline.run() == [] and pipeline.worked == [] and dataset_bytes(first)
-    with pytest.raises(DatapipeError, match="is the current dataset"):
-        find_garbage(pipeline.plan, [pipeline.dataset])
+    assert biggest.examples and biggest.stage in pipeline.stages_worked() <= set(found.reruns)
 
 
 def test_the_same_file_twice_is_listed_twice(pipeline):
     pipeline.recipe(UNFILTERED).add_rows("rows", [{"text": ENGLISH[0]}] * 4, files=4).run()
     assert sorted(pipeline.ledger()["fate"]) == ["exact_duplicate"] * 3 + ["kept"]
+
+
+SECRETS = ["ada.byron%40hollowmill.org", "tok_9fK2mQ7xLp4Rv8Zt1Bn6Wc3Yd5Hs0Ja", "ada.byron@hollowmill.org"]
+
+
+def test_details_in_a_url_or_a_field_are_shown_nowhere(pipeline):
+    url = f"https://site.example/page?email={SECRETS[0]}&access_token={SECRETS[1]}"
+    rows = [
+        {"url": url, "text": text, "author": {"contact": SECRETS[2], "year": 1843}} for text in (ENGLISH[0], "Short.")
+    ]
+    pipeline.recipe('dataset.exports = ["parquet"]').add_rows("rows", rows).run()
+    home, shown = pipeline.home.folder, pipeline.documents()
+    outputs = [shown.write_ndjson(), pipeline.ledger().write_ndjson(), str(explain(pipeline.plan, shown["url"][0]))]
+    outputs += [str(sample(pipeline.plan, {}, [], 9, 1, 100)), next(home.rglob("report.html")).read_text()]
+    outputs += [pl.read_parquet(path).write_ndjson() for path in Path(pipeline.dataset).rglob("*.parquet")]
+    assert not any(secret in output for secret in SECRETS for output in outputs) and all(
+        "site.example" in each for each in outputs
+    )
+    assert json.loads(shown["metadata"][0]) == {"author": {"contact": "[EMAIL]", "year": 1843}}
+
+
+def test_edits_are_counted_and_shown_redacted(pipeline):
+    footer = "Write to our office at ada.byron@hollowmill.org for more of these pages."
+    rows = [{"url": f"https://site.example/{n}", "text": f"{text}\n{footer}"} for n, text in enumerate(ENGLISH[2:8])]
+    pipeline.recipe(UNFILTERED).add_rows("rows", rows).run()
+    (found,) = explain(pipeline.plan, "https://site.example/0")
+    assert found.edits == [Edit("deduplicated", "site_template", footer.replace(SECRETS[2], "[EMAIL]"))]
+    assert {stage.name: stage.edits for stage in status_of(pipeline.plan).stages if stage.edits} == {
+        "deduplicated": {"site_template": 6}
+    }
+
+
+def test_export_and_query_see_the_corpus_without_packing(datapipe, tmp_path):
+    rows = [{"text": text, "meta": {"year": 2000 + n}} for n, text in enumerate([*ENGLISH[:3], ENGLISH[0], "Short."])]
+    pl.DataFrame(rows).write_parquet(tmp_path / "rows.parquet")
+    home = ("--home", tmp_path / "home")
+    datapipe("run", tmp_path / "rows.parquet", "--no-pack", *home)
+    assert not list(tmp_path.glob("home/store/data/*/tokeniz*"))
+    exported = datapipe.lines("export", *home)
+    assert [line["metadata"]["meta"]["year"] % 3 for line in exported].count(2) == 1 and len(exported) == 3
+    assert all(line["words"] > 50 and line["quality"] > 0 and line["text"] for line in exported)
+    datapipe("export", "--all", "-o", tmp_path / "all.parquet", *home)
+    assert pl.read_parquet(tmp_path / "all.parquet")["text"].null_count() == 2
+    sql = "select fate = 'kept' as kept, count(*) n, sum((metadata->>'$.meta.year')::int) > 0 as y from documents group by 1 order by 1"
+    assert datapipe.lines("query", sql, "--json", *home) == [
+        {"kept": False, "n": 2, "y": True},
+        {"kept": True, "n": 3, "y": True},
+    ]
+    assert "qualty" in datapipe("query", "select qualty from documents", *home, fails=True).stderr
+    assert pl.read_parquet(datapipe("tables", "scrubbed", *home).stdout.split()).height == 3

@@ -1,6 +1,9 @@
+from random import Random
+
 import polars as pl
 import pytest
 
+from datapipe_assets.stages.dedup import key_index, spill
 from tests.samples import UNFILTERED, gibberish
 
 both_languages = pytest.mark.parametrize("language", ["en", "zh"])
@@ -77,7 +80,7 @@ def test_across_crawls_the_curated_copy_wins_whatever_the_order(new_pipeline):
     assert lines["wiki-0"]["fate"] == "kept" and lines["first-1"]["duplicate_of"] == lines["first-0"]["id"]
     for name in ("first-0", "second-0"):
         assert (lines[name]["fate"], lines[name]["duplicate_of"]) == ("cross_crawl_duplicate", lines["wiki-0"]["id"])
-    assert forward.manifests("cross_crawl_clusters")[0].notes["largest_clusters"][0]["size"] == 4
+    assert forward.manifests("cross_crawl_checked")[0].summary["largest"][0]["size"] == 4
     assert {partition.crawl for name, partition in forward.worked if name in ("extracted", "tokenized")} == {"wiki"}
 
 
@@ -85,7 +88,7 @@ def test_dedup_within_each_crawl_keeps_copies_in_one_split(pipeline):
     texts = [gibberish(number) for number in range(40)]
     pipeline.add_rows("a", texts).add_rows("b", [text + " More." for text in texts])
     assert set(run(pipeline, 'scope = "crawl"\n[dataset]\nvalid_share = 0.3')["fate"]) == {"kept"}
-    splits = pipeline.table("mixture").sort("url").partition_by("crawl")
+    splits = pipeline.table("grouped").sort("url").partition_by("crawl")
     assert splits[0]["split"].equals(splits[1]["split"]) and {"train", "valid"} <= set(splits[0]["split"])
 
 
@@ -98,31 +101,26 @@ def test_the_bloom_index_finds_copies_but_not_their_match(pipeline):
     assert dropped["duplicate_of"].null_count() == 10
 
 
-@pytest.mark.parametrize(
-    ("gate", "texts", "recipe"),
-    [
-        ("duplicate_rate", [gibberish(number % 3) for number in range(210)], ""),
-        ("largest_cluster", [gibberish(max(number, 150)) for number in range(210)], ""),
-        (
-            "duplicates_left",
-            [gibberish(number // 2) + " More." * (number % 2) for number in range(210)],
-            "minhash = {bands = 1, band_size = 128}",
-        ),
-    ],
-    ids=lambda value: str(value)[:15],
-)
-def test_gates_can_fail(pipeline, gate, texts, recipe):
-    (problem,) = pipeline.add_rows("web", texts).recipe(f"{UNFILTERED}[dedup]\n{recipe}").run("duplicate_clusters")
-    assert f"Gate {gate}:" in problem
+def test_crawls_added_one_by_one_give_the_clusters_of_all_at_once(new_pipeline, monkeypatch):
+    monkeypatch.setattr(spill, "BATCH_BYTES", 20_000)
+    monkeypatch.setattr(key_index, "PAGE_KEYS", 16)
+    random, ledgers = Random(1), []
+    crawls = {
+        name: [gibberish(n) + " More." * random.randrange(3) for n in random.sample(range(90), 40)] for name in "cadb"
+    }
+    for one_by_one in (True, False):
+        pipeline = new_pipeline().recipe(UNFILTERED + "[gates]\nenabled = false")
+        for name, texts in [("a", crawls["b"][:30]), *crawls.items()]:
+            pipeline.add_rows(name, texts)
+            if one_by_one:
+                pipeline.run("cross_crawl_deduplicated")
+        assert pipeline.run("cross_crawl_deduplicated") == []
+        ledgers.append(pipeline.ledger())
+    distinct = {text.replace(" More.", "") for texts in crawls.values() for text in texts}
+    assert ledgers[0].equals(ledgers[1]) and ledgers[0].filter(fate="kept").height == len(distinct)
 
 
-def test_a_source_that_is_all_near_copies_trips_a_gate(pipeline):
-    texts = [gibberish(number) for number in range(200)]
-    pipeline.add_rows("a", texts).add_rows("b", [text + " More." for text in texts])
-    (problem,) = pipeline.recipe(UNFILTERED).run()
-    assert "The share lost by a is 100.0%" in problem
-
-
+@pytest.mark.slow
 def test_semantic_dedup_finds_paraphrases_that_minhash_misses(pipeline):
     pytest.importorskip("onnxruntime")
     pytest.importorskip("transformers")

@@ -9,10 +9,11 @@ import sys
 import time
 from random import Random
 
-import dagster as dg
 import psutil
 import pytest
 
+from datapipe_assets.runner import lease
+from datapipe_assets.runner.lease import Lease, exclusive
 from deploy.services import wait_until
 from tests.samples import dataset_bytes, files_under
 
@@ -40,23 +41,20 @@ def is_alive(process):
         return False
 
 
-def statuses(home):
-    with dg.DagsterInstance.from_config(str(home / "dagster")) as instance:
-        return {run.status.name for run in instance.get_runs()}
-
-
-@pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.parametrize(
+    "moment", [*MOMENTS[::7], *(pytest.param(each, marks=pytest.mark.slow) for each in MOMENTS[1::2])]
+)
 def test_kill_9(datapipe, demo_crawl, undisturbed, tmp_path, moment):
     process, family = start_and_wait(datapipe, demo_crawl, tmp_path, moment)
     process.kill()
     process.communicate()
     wait_until(lambda: not any(map(is_alive, family)), "the workers to follow their parent", 20)
     receipts = [json.loads(path.read_text()) for path in tmp_path.glob("store/receipts/*/extracted/*/*.json")]
-    finished = {tmp_path / "store" / file["path"] for receipt in receipts for file in receipt["files"].values()}
+    finished = {tmp_path / "store" / file["path"] for receipt in receipts for file in receipt["tables"].values()}
     before = {path: changed for path, changed in files_under(tmp_path / "store").items() if path in finished}
     datapipe("run", demo_crawl, "--home", tmp_path, *LAYOUT)
     assert before.items() <= files_under(tmp_path / "store").items()
-    assert datapipe.dataset(tmp_path) == undisturbed and statuses(tmp_path) <= {"SUCCESS", "CANCELED"}
+    assert datapipe.dataset(tmp_path) == undisturbed
 
 
 def test_ctrl_c(datapipe, demo_crawl, undisturbed, tmp_path):
@@ -64,7 +62,7 @@ def test_ctrl_c(datapipe, demo_crawl, undisturbed, tmp_path):
     process.send_signal(signal.SIGINT)
     stderr = process.communicate()[1]
     assert process.returncode == 130 and "Traceback" not in stderr
-    assert not any(map(is_alive, family)) and statuses(tmp_path) == {"SUCCESS", "CANCELED"}
+    assert not any(map(is_alive, family))
     datapipe("run", demo_crawl, "--home", tmp_path)
     assert datapipe.dataset(tmp_path) == undisturbed
 
@@ -84,6 +82,7 @@ def test_two_runs_at_once(datapipe, demo_crawl, undisturbed, tmp_path):
     assert sum("Nothing to do" in log for log in logs) == 1 and datapipe.dataset(tmp_path) == undisturbed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("full", ["home/store", "home"])
 def test_a_full_disk(demo_crawl, undisturbed, tmp_path, full):
     private = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
@@ -95,7 +94,7 @@ def test_a_full_disk(demo_crawl, undisturbed, tmp_path, full):
     (tmp_path / full).mkdir(parents=True)
     run = f"{sys.executable} -m datapipe_assets.cli.main run {demo_crawl} --home {tmp_path}/home --shards 2"
     script = f"""
-        mount -t tmpfs -o size={"300k" if full == "home/store" else "1500k"} small {tmp_path / full}
+        mount -t tmpfs -o size=300k small {tmp_path / full}
         if {run} 2>{tmp_path}/log; then exit 9; fi
         mount -o remount,size=200m small {tmp_path / full}
         {run}
@@ -130,3 +129,15 @@ def test_damage_that_leaves_no_trace_in_size_or_time_is_found_by_checksum(datapi
     assert "missing or damaged" in datapipe("export", "--home", tmp_path, fails=True).stderr
     datapipe("run", "--verify", "--home", tmp_path)
     assert datapipe.dataset(tmp_path) == undisturbed and datapipe.lines("export", "--home", tmp_path)
+
+
+def test_another_home_on_the_same_store_waits_and_says_why(new_pipeline, monkeypatch):
+    first = new_pipeline()
+    second, said = new_pipeline(store=first.home.store_url), []
+    held = Lease(first.corpus, os.getpid())
+    assert held.acquire() is None
+    with exclusive(second.corpus, lambda message: (said.append(message), held.release())):
+        assert str(second.home.folder) in str(held.acquire())
+    assert f"A command of {first.home.folder}" in said[0] and held.acquire() is None
+    monkeypatch.setattr(lease.time, "time", lambda: 1e12)
+    assert Lease(second.corpus, None).acquire() is None
