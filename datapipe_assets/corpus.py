@@ -108,11 +108,18 @@ class Corpus:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets the recipe as it was when the run began."""
-        return _restored, (self.home, self.resources, self.recipe.model_dump(exclude_unset=True))
+        return _restored, (
+            self.home,
+            self.resources,
+            self.recipe.model_dump(exclude_unset=True),
+            self.arguments.given_keys,
+        )
 
 
-def _restored(home: Home, resources: Mapping[str, Any], recipe: dict[str, Any]) -> Corpus:
-    return Corpus(home, resources, Recipe.model_validate(recipe))
+def _restored(home: Home, resources: Mapping[str, Any], recipe: dict[str, Any], keys: dict[str, str]) -> Corpus:
+    corpus = Corpus(home, resources, Recipe.model_validate(recipe))
+    corpus.arguments.given_keys = keys
+    return corpus
 
 
 @cache

@@ -145,7 +145,7 @@ def extracted(
         if reader.faults:
             raise BadInputs(" ".join(reader.faults.values()), list(reader.faults))
         if reader.gone:
-            work.log.warning(f"{crawl.name}: {', '.join(reader.gone[:3])} is gone. What was extracted from it is kept.")
+            work.log.info(f"{crawl.name}: {', '.join(reader.gone[:3])} is gone. What was extracted from it is kept.")
         return ExtractionCounts.total([*counts, ExtractionCounts(received=reader.records, gone=reader.gone)])
 
     summaries, faults = [], []

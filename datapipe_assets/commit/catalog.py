@@ -46,9 +46,10 @@ class Catalog:
         return self._entries.get(f"{folder}/{fingerprint}")
 
     def add(self, path: str) -> None:
-        key, content, _ = [*path.rsplit(".", 2), ""][:3]
-        self._entries[key] = Entry(path, content)
-        self._manifests.pop(path, None)
+        if path.rpartition("/")[2].count(".") == 2:  # Format 1 had no content in its names.
+            key, content, _ = path.rsplit(".", 2)
+            self._entries[key] = Entry(path, content)
+            self._manifests.pop(path, None)
 
     def save(self, manifest: Manifest) -> Entry:
         earlier = self.find(manifest.stage, manifest.partition, manifest.fingerprint)

@@ -19,9 +19,9 @@ from datapipe_assets.stages.read.part import Part
 Say = Callable[[str], None]
 
 
-def mend(corpus: Corpus, say: Say, read_every_file: bool = False) -> int:
+def mend(corpus: Corpus, say: Say, read_every_file: bool = False, sound: set[str] | None = None) -> int:
     """What a run or a backfill begins with. Returns the number of damaged partitions."""
-    damaged = forget_damaged(corpus.plan(), read_every_file)
+    damaged = forget_damaged(corpus.plan(), read_every_file, sound)
     forget_deleted_bad_files(corpus.plan(), say)
     plan = corpus.plan()
     _forget_stand_ins(plan)
@@ -39,8 +39,12 @@ def forget_errors(plan: Plan) -> None:
     forget_blocked_hosts()
 
 
-def forget_damaged(plan: Plan, read_every_file: bool = False) -> int:
-    """Goes by the store's listing, unless it is to `read_every_file`."""
+def forget_damaged(plan: Plan, read_every_file: bool = False, sound: set[str] | None = None) -> int:
+    """Goes by the store's listing, unless it is to `read_every_file`. `sound` remembers the manifests already checked.
+
+    Work can make an older manifest current again, so call this once more before taking the home for finished.
+    """
+    sound = set() if sound is None else sound
 
     def is_sound(entry: Entry) -> bool:
         with suppress(DamagedFile):
@@ -50,7 +54,9 @@ def forget_damaged(plan: Plan, read_every_file: bool = False) -> int:
             return entry.has_failed or plan.files.intact(manifest)
         return False
 
-    damaged = [entry for entry in _entries(plan) if not is_sound(entry)]
+    entries = [entry for entry in _entries(plan) if entry.path not in sound]
+    damaged = [entry for entry in entries if not is_sound(entry)]
+    sound |= {entry.path for entry in entries} - {entry.path for entry in damaged}
     for entry in damaged:
         plan.catalog.delete(entry)
     if damaged:

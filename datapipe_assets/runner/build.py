@@ -46,6 +46,7 @@ class Builder:
     launcher: Launcher
     say: Callable[[str], None]
     progress: Callable[[str, int, int], None] = lambda job, ended, total: None
+    _sound: set[str] = field(default_factory=set)
 
     def take_in(self, sources: Sequence[Source], recipe_file: Path | None) -> None:
         """Registers inputs, and puts the recipe in force once it has proved usable."""
@@ -57,7 +58,7 @@ class Builder:
 
     def build(self, goal: Goal, verify: bool = False) -> Outcome:
         self.corpus.note_build()
-        damaged = mend(self.corpus, self.say, verify)
+        damaged = mend(self.corpus, self.say, verify, self._sound)
         if verify:
             self.say(f"{damaged:,} partitions had files that were missing or damaged.")
         return self.try_out(self.corpus, goal)
@@ -66,6 +67,8 @@ class Builder:
         """Commits what any recipe needs, without making that the one in force."""
         outcome, attempts, faults = Outcome(), Counter[str](), dict[str, str]()
         plan = corpus.plan()
+        if forget_damaged(plan, sound=self._sound):
+            plan = plan.again()
         while tasks := [task for task in next_tasks(plan, goal) if attempts[task.key] < _ATTEMPTS]:
             outcome.tasks += len(tasks)
             ended, totals, is_stale = Counter[str](), Counter(task.job for task in tasks), False
@@ -76,15 +79,18 @@ class Builder:
                 self.progress(task.job, ended[task.job], totals[task.job])
                 for path in result.manifests:
                     plan.catalog.add(path)
+                self._sound.update(result.manifests)
                 for warning in result.warnings:
                     self.say(warning)
                 may_pass = isinstance(result.fault, TransientError | DamagedFile | NotReady | None)
                 attempts[task.key] += 1 if may_pass else _ATTEMPTS
                 faults[task.key] = str(result.fault or "The code or a model changed while it ran. Run again.")
                 is_stale |= bool(result.fault) or not task.stages
-            if is_stale:  # A damaged file is deleted when it is found, so its partition is made again.
-                forget_damaged(corpus.plan())
+            if is_stale:  # A task may have found a damaged file, and deleted it.
+                self._sound.clear()
             plan = corpus.plan() if is_stale else plan.again()
+            if forget_damaged(plan, sound=self._sound):
+                plan = plan.again()
         stuck = {faults[task.key]: task for task in next_tasks(plan, goal)}
         outcome.problems = problems_of(plan.failures())
         outcome.problems += [f"{task.job} ({task.partition}): {fault}" for fault, task in stuck.items()]

@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any, get_args
@@ -19,6 +20,7 @@ from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.loading import PATH_KEY
 from datapipe_assets.resources.model import ModelResource
 from datapipe_assets.resources.model_file import locate
+from datapipe_assets.resources.object_store import ObjectStore
 from datapipe_assets.source_code import PACKAGE
 from datapipe_assets.steps.running import user_traceback
 from datapipe_assets.steps.user_code import UserCode
@@ -28,6 +30,11 @@ _open_resources = ExitStack()
 
 
 class StepArguments(Arguments):
+    @cached_property
+    def given_keys(self) -> dict[str, str]:
+        """A worker is told these, since it cannot see the source of a class from the caller's script."""
+        return {name: _resource_key(each) for name, each in self.resources.items() if not isinstance(each, ObjectStore)}
+
     def code_of(self, stage: Stage, function: Callable) -> str:
         return getattr(stage, "user_code", "") or super().code_of(stage, function)
 
@@ -36,14 +43,14 @@ class StepArguments(Arguments):
         if entry is None:
             return super().bind(stage, parameter, annotation)
         if name in self.resources:
-            return _resource(stage, name, self.resources[name])
+            return _resource(stage, name, self.resources[name], self.given_keys[name])
         value, folder = (entry.model_extra or {}).get(name, parameter.default), Path(entry.relative_to)
         try:
             if resource_type := next(filter(_is_resource_type, [annotation, *get_args(annotation)]), None):
                 if isinstance(value, dict) or value is parameter.empty:
                     settings = value if isinstance(value, dict) else {}
                     value = resource_type(**{key: _located(key, each, folder) for key, each in settings.items()})
-                return _resource(stage, name, value)
+                return _resource(stage, name, value, _resource_key(value))
             if value is parameter.empty:
                 raise DatapipeError(
                     f"The step {stage.name} needs `{name}`. Set it in the recipe, or give it as a resource."
@@ -64,14 +71,12 @@ class StepArguments(Arguments):
         argument, given = super().bind_models(kind, sources), self.resources.get(kind.key())
         if given is None or type(given) is kind:
             return argument
-        return argument._replace(key=(argument.key, _resource_key(given)))
+        return argument._replace(key=(argument.key, self.given_keys[kind.key()]))
 
 
 def _is_resource_type(annotation: Any) -> bool:
     dagster = sys.modules.get("dagster")
-    return bool(
-        dagster and isinstance(annotation, type) and issubclass(annotation, dagster.ConfigurableResourceFactory)
-    )
+    return bool(dagster and isinstance(annotation, type) and issubclass(annotation, dagster.ConfigurableResource))
 
 
 def _located(name: str, value: Any, folder: Path) -> Any:
@@ -98,9 +103,7 @@ def _key(value: Any) -> object:
     return to_jsonable_python(value, fallback=lambda other: type(other).__name__)
 
 
-def _resource(stage: Stage, name: str, resource: Any) -> Argument:
-    key = _resource_key(resource)
-
+def _resource(stage: Stage, name: str, resource: Any, key: str) -> Argument:
     def start() -> Any:
         try:
             return started(resource, key)
@@ -132,7 +135,7 @@ def _resource_key(resource: Any) -> str:
 def started(resource: Any, key: str | None = None) -> Any:
     """A Dagster resource is set up once in each process, and torn down when that ends. Anything else is itself."""
     dagster = sys.modules.get("dagster")
-    if not (dagster and isinstance(resource, dagster.ConfigurableResourceFactory | dagster.ResourceDefinition)):
+    if not (dagster and isinstance(resource, dagster.ConfigurableResource | dagster.ResourceDefinition)):
         return resource
     if (key := key or _resource_key(resource)) not in _started:
         if not _started:

@@ -52,7 +52,7 @@ CASES = {
     "tokenized_round_trip": ("", ENGLISH[:4], (SentencePieceCodec, "decode", lambda _: lambda *_: "Other text.")),
     "tokenized_bytes_per_token": (
         "gates.min_bytes_per_token = 9\ntokenizer = {sample_bytes = 10000, vocab_size = 600}\n" + UNFILTERED,
-        [gibberish(n, lines=500) for n in range(24)],
+        [gibberish(n, lines=500) for n in range(48)],
         None,
     ),
     "shares_as_planned": (

@@ -78,7 +78,7 @@ def test_samples_meet_their_conditions_and_are_redacted(datapipe, demo_home):
     "change",
     [
         "rules.min_words = 300",
-        "rules.min_characters = 5\nrules.enabled = false",
+        "quality.threshold = 0.95\nquality.kinds = ['web']",
         "quality.threshold = 0.8",
         "language.thresholds = {en = 0.8}",
         "toxicity.threshold = 0.01",
