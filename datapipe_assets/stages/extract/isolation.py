@@ -30,7 +30,7 @@ def isolated(
     if not calls:
         return []
     try:
-        return _child_of(os.getpid()).ask((function, calls, cpu_seconds))
+        return _child_of(os.getpid()).ask((function, calls, cpu_seconds), _SILENCE_SECONDS + 10 * cpu_seconds)
     except Refused as refusal:
         if len(calls) == 1:
             return [Refused(refusal.fate)]
@@ -47,11 +47,12 @@ class _Child:
         # Unlike `atexit`, this also runs in a pool's workers. Waiting for the child counts its CPU time as ours.
         Finalize(None, self._stop, exitpriority=0)
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: object, timeout_seconds: float) -> Any:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self._start()
             try:
+                self._socket.settimeout(timeout_seconds)
                 self._socket.sendall(pickle.dumps(request))
                 answer = pickle.load(self._answers)
             except (EOFError, OSError, pickle.UnpicklingError) as error:
@@ -61,7 +62,7 @@ class _Child:
                 self._stop()  # Or the next request would get this one's answer.
                 raise
         if isinstance(answer, ImportError):
-            raise DatapipeError(f"The extraction engine cannot be loaded: {answer}")
+            raise DatapipeError(f"A parser cannot be loaded: {answer}. Install datapipe again.")
         return answer
 
     def _start(self) -> None:

@@ -1,27 +1,39 @@
 """From what a user names to crawls and their parts."""
 
 import gzip
-import math
 import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
-
-import xxhash
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.sources import Source
 from datapipe_assets.resources.input_files import InputFile, absolute, base_name, list_inputs, open_input, shown
-from datapipe_assets.stages.read.formats import KNOWN_ENDINGS, Format, ending_of, format_of, stem_of
-from datapipe_assets.stages.read.licenses import nearest_license_files
+from datapipe_assets.stages.read import hub
+from datapipe_assets.stages.read.bundles import code_bundles, document_bundles, unread_bundles
+from datapipe_assets.stages.read.dataset_folders import MAX_CARD_BYTES, not_for_training, splits_named_in
+from datapipe_assets.stages.read.formats import (
+    CONTAINERS,
+    KNOWN_ENDINGS,
+    TABLES,
+    Format,
+    ending_of,
+    format_of,
+    stem_of,
+    unknown_format,
+)
+from datapipe_assets.stages.read.opened import opened
 from datapipe_assets.stages.read.part import Part
+from datapipe_assets.stages.read.pieces import pieces_of
+from datapipe_assets.stages.read.programming import programming_language_of
+from datapipe_assets.stages.read.record import HELD_OUT, NOT_DATA, UNKNOWN_FORMAT, Unread
 
 SNAPSHOT = re.compile(r"CC-MAIN-\d{4}-\d\d")
 _IN_SNAPSHOT = re.compile(rf"(?:^|/)({SNAPSHOT.pattern})/(.+)")
 _NOT_PAGES = re.compile(r"(^|/)(robotstxt|crawldiagnostics)/")
-_PIECE_BYTES = 4 << 20
-_MOST_PIECES = 16  # Each piece unpacks the whole file, and skips the others' records.
-_BUNDLE_FILES, _BUNDLE_BYTES = 500, 8 << 20
+_BESIDE_PAGES = Unread(NOT_DATA, "in Common Crawl's layout, only the archives of pages are read")
+_REPEATS_PAGES = Unread(NOT_DATA, "it repeats the pages of the WARC files beside it")
+_SMALL_XML_BYTES = 512 << 10  # Most XML files are no dump, and there may be thousands.
 
 
 class Found(NamedTuple):
@@ -30,6 +42,7 @@ class Found(NamedTuple):
     name: str
     location: str
     parts: list[Part]
+    """Every file is in one of them, also those that are not read."""
     skipped: list[str]
     """Files of no known format."""
 
@@ -37,35 +50,65 @@ class Found(NamedTuple):
 def discover(source: Source, common_crawl: str) -> list[Found]:
     if SNAPSHOT.fullmatch(source.path) and not Path(source.path).exists():
         return [_published_snapshot(source, common_crawl.rstrip("/"))]
-    location = absolute(source.path)
-    found = crawls_in(location, list_inputs(location), source)
-    if not found:
-        hint = "For a tree of code, pass --kind code."
-        raise DatapipeError(f"{shown(location)} has no file to read. Known endings: {KNOWN_ENDINGS}. {hint}")
-    return found
+    if source.path.startswith(hub.PREFIX):
+        label, found = source.path, [_hub_dataset(source)]
+    else:
+        location = absolute(source.path)
+        label, found = shown(location), _crawls(location, list_inputs(location), source)
+    if readable := list(filter(_has_input, found)):
+        return readable
+    reasons = {name: why for crawl in found for part in crawl.parts for name, why in part.unread.items()}
+    if held_out := next((name for name, why in reasons.items() if why.fate == HELD_OUT), None):
+        raise DatapipeError(f"{label} has no file to read. {held_out} is held out: {reasons[held_out].problem}.")
+    cause = "".join(f" {name}: {why.problem}." for name, why in list(reasons.items())[:1])
+    hint = " For a tree of code, pass --kind code." if any(map(programming_language_of, reasons)) else ""
+    raise DatapipeError(f"{label} has no file to read.{cause} Known endings: {KNOWN_ENDINGS}.{hint}")
 
 
 def crawls_in(location: str, files: Sequence[InputFile], source: Source) -> list[Found]:
     """A crawl for each Common Crawl snapshot among the files, and one named after the location for the rest."""
-    snapshots: dict[str, list[InputFile]] = {}
-    others = []
-    for file in files:
-        is_lone = file.location == location
-        inside = None if source.name or is_lone else _IN_SNAPSHOT.search(f"{base_name(location)}/{file.name}")
-        if not inside:
-            others.append(file)
-        elif format_of(file.name) == "warc" and not _NOT_PAGES.search(file.name):
-            snapshots.setdefault(inside[1], []).append(file._replace(name=inside[2]))
-    found = [_found(name, location, _without_wet(own), source) for name, own in snapshots.items()]
-    if snapshots:
-        others = [file for file in others if format_of(file.name) in ("warc", "wacz")]
-    found.append(_found(source.name or stem_of(base_name(location)), location, others, source))
-    return [crawl for crawl in found if crawl.parts]
+    return list(filter(_has_input, _crawls(location, files, source)))
 
 
 def crawl_name(text: str) -> str:
     """A name that is safe as a partition key and in a path."""
     return re.sub(r"[^\w.-]+", "-", text).strip(".-")[:60] or "crawl"
+
+
+def _has_input(crawl: Found) -> bool:
+    return any(part.format != "unread" for part in crawl.parts)
+
+
+def _crawls(location: str, files: Sequence[InputFile], source: Source) -> list[Found]:
+    snapshots: dict[str, list[InputFile]] = {}
+    others = []
+    for file in files:
+        is_lone = file.location == location
+        inside = None if source.name or is_lone else _IN_SNAPSHOT.search(f"{base_name(location)}/{file.name}")
+        if inside:
+            snapshots.setdefault(inside[1], []).append(file._replace(name=inside[2]))
+        else:
+            others.append(file)
+    name = source.name or stem_of(base_name(location))
+    if not any(_holds_pages(file.name) for own in snapshots.values() for file in own):
+        return [_found(name, location, files, source, _not_for_training(files, source.splits))]
+    archives = [file for file in others if format_of(file.name) in ("warc", "wacz")]
+    first = next(own for own in snapshots.values() if any(_holds_pages(file.name) for file in own))
+    first += [file for file in others if format_of(file.name) not in ("warc", "wacz")]
+    found = [_found(each, location, own, source, _not_pages(own), split=False) for each, own in snapshots.items()]
+    return [*found, _found(name, location, archives, source, {})]
+
+
+def _holds_pages(name: str) -> bool:
+    return format_of(name) == "warc" and not _NOT_PAGES.search(name)
+
+
+def _not_pages(files: Sequence[InputFile]) -> dict[str, Unread]:
+    unread = {file.name: _BESIDE_PAGES for file in files if not _holds_pages(file.name)}
+    wet = [file.name for file in files if file.name not in unread and ending_of(file.name) == ".wet"]
+    if len(unread) + len(wet) < len(files):
+        unread |= dict.fromkeys(wet, _REPEATS_PAGES)
+    return unread
 
 
 def _published_snapshot(source: Source, endpoint: str) -> Found:
@@ -87,56 +130,67 @@ def _published_snapshot(source: Source, endpoint: str) -> Found:
     return Found(crawl_name(source.name or source.path), endpoint, parts, [])
 
 
-def _without_wet(files: list[InputFile]) -> list[InputFile]:
-    """WET files repeat the pages of the WARC files beside them."""
-    return [file for file in files if ending_of(file.name) != ".wet"] or files
+def _hub_dataset(source: Source) -> Found:
+    repository = hub.list_repository(source.path)
+    files = list(filter(repository.matches, repository.files))
+    if not files:
+        examples = ", ".join(file.name for file in repository.files[:5])
+        raise DatapipeError(f"{source.path} matches no file. The dataset has {examples or 'none'}.")
+    splits = source.splits or splits_named_in(repository.pattern)
+    unread = _not_for_training(repository.files, splits, is_dataset=True)
+    return _found(source.name or repository.name, repository.location, files, source, unread)
 
 
-def _found(name: str, location: str, files: Sequence[InputFile], source: Source) -> Found:
-    is_table = all(format_of(file.name) in ("jsonl", "csv", "parquet") for file in files)
-    if source.kind == "code" and not is_table:
-        parts = _bundles(location, files[: source.max_files], "code", nearest_license_files(f.name for f in files))
-        return Found(crawl_name(name), location, parts, [])
-    known = [(file, format) for file in files if (format := format_of(file.name))][: source.max_files]
+def _not_for_training(files: Sequence[InputFile], splits: Sequence[str], is_dataset: bool = False) -> dict[str, Unread]:
+    if len(files) == 1 and not is_dataset:  # Whoever names one file wants it read.
+        return {}
+    locations = {file.name: file.location for file in files}
+
+    def read_card(name: str) -> bytes:
+        with opened(locations[name]) as card:
+            return card.stream.read(MAX_CARD_BYTES)
+
+    return not_for_training(list(locations), read_card, splits, is_dataset)
+
+
+def _found(
+    name: str,
+    location: str,
+    files: Sequence[InputFile],
+    source: Source,
+    left_out: Mapping[str, Unread],
+    split: bool = True,
+) -> Found:
+    wanted = [file for file in files if file.name not in left_out]
+    if source.kind == "code" and _is_tree(wanted, is_dataset=bool(left_out)):
+        return Found(crawl_name(name), location, code_bundles(location, files, source.max_files), [])
+    unread = {file.name: left_out[file.name] for file in files if file.name in left_out}
+    unread |= {file.name: unknown_format(file.name) for file in wanted if not format_of(file.name)}
+    known = [(file, format) for file in wanted if (format := format_of(file.name))][: source.max_files]
     total = sum(file.size for file, _ in known)
-    parts = [part for file, format in known if format != "documents" for part in _pieces(file, format, total)]
-    parts += _bundles(location, [file for file, format in known if format == "documents"], "documents", {})
-    return Found(crawl_name(name), location, parts, [file.name for file in files if not format_of(file.name)])
+    parts, documents = [], []
+    for file, format in known:
+        if format == "documents" or (format == "wiki" and file.size < _SMALL_XML_BYTES):
+            documents.append(file)
+        else:
+            parts += _parts_of(file, format, file.size / max(total, 1) if split else None, source)
+    parts += document_bundles(location, documents) + unread_bundles(location, unread)
+    skipped = [name for name, why in unread.items() if why.fate == UNKNOWN_FORMAT]
+    return Found(crawl_name(name), location, parts, skipped)
 
 
-def _pieces(file: InputFile, format: Format, total: int) -> Iterable[Part]:
-    """A table that is much of its crawl is dealt out over several shards. How many there are has no part in it."""
-    pieces = max(min(round(_MOST_PIECES * file.size / max(total, 1)), file.size // _PIECE_BYTES), 1)
-    if format in ("warc", "wacz"):  # Unpacking is too large a share of a page's cost to repeat.
-        pieces = 1
-    for piece in range(pieces):
-        name = f"{file.name}#{piece}" if pieces > 1 else file.name
-        size = file.size // pieces
-        yield Part(
-            name=name, location=file.location, size=size, version=file.stamp, format=format, piece=piece, pieces=pieces
-        )
+def _is_tree(files: Sequence[InputFile], is_dataset: bool) -> bool:
+    """Whether code lies in files of its own, and not in tables or in zip or tar files."""
+    others = [file.name for file in files if format_of(file.name) not in (*TABLES, *CONTAINERS)]
+    if is_dataset:  # It may come with a script that loads it.
+        return sum(programming_language_of(name) is not None for name in others) > 1
+    return len(others) == len(files) or any(map(programming_language_of, others))
 
 
-def _bundles(location: str, files: Sequence[InputFile], format: Format, licenses: dict[str, str]) -> list[Part]:
-    """Small files are bundled by a hash of their name, so that a changed one redoes its own bundle only."""
-    needed = max(len(files) / _BUNDLE_FILES, sum(file.size for file in files) / _BUNDLE_BYTES, 1)
-    count = 2 ** math.ceil(math.log2(needed))
-    stamps = {file.name: file.stamp for file in files}
-    bundles: dict[str, list[InputFile]] = {}
-    for file in files:
-        number = xxhash.xxh3_64_intdigest(file.name.encode()) % count
-        bundles.setdefault(file.name if file.location == location else f"files {number + 1} of {count}", []).append(
-            file
-        )
-    parts = []
-    for name, own in bundles.items():
-        members = tuple(file.name for file in own)
-        folders = sorted({str(PurePosixPath(member).parent) for member in members} & licenses.keys())
-        covering = {folder: licenses[folder] for folder in folders}
-        version = xxhash.xxh3_64_hexdigest(str([(n, stamps.get(n)) for n in [*members, *covering.values()]]).encode())
-        size = sum(file.size for file in own)
-        fields = {"format": format, "members": members, "licenses": covering}
-        parts.append(
-            Part.model_validate({"name": name, "location": location, "size": size, "version": version, **fields})
-        )
-    return parts
+def _parts_of(file: InputFile, format: Format, share_of_crawl: float | None, source: Source) -> list[Part]:
+    whole = Part(name=file.name, location=file.location, size=file.size, version=file.stamp, format=format)
+    if format in CONTAINERS:
+        marks = [file.stamp, *source.splits, *(["code"] if source.kind == "code" else [])]
+        changes = {"format": "packed_code" if source.kind == "code" else format, "splits": source.splits}
+        whole = whole.model_copy(update={"version": " ".join(marks), **changes})
+    return [whole] if share_of_crawl is None else pieces_of(whole, share_of_crawl)

@@ -123,12 +123,16 @@ def license_of_text(text: str) -> str:
     return all_of(tags) if tags else min(marks, key=lambda mark: mark[0], default=(0, UNKNOWN))[1]
 
 
+def is_license_file(path: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(path.rpartition("/")[2])) and not path.endswith(_CODE_ENDINGS)
+
+
 def nearest_license_files(names: Iterable[str]) -> dict[str, str]:
     """For each folder of these files, the licence file in it or in the closest folder above it."""
     paths = [PurePosixPath(name) for name in sorted(names)]
     own: dict[PurePosixPath, str] = {}
     for path in paths:
-        if _FILE_NAME.fullmatch(path.name) and not path.name.endswith(_CODE_ENDINGS):
+        if is_license_file(path.name):
             own.setdefault(path.parent, str(path))
             # An installed Python package keeps its licence beside it, in NAME-VERSION.dist-info.
             if info := next((folder for folder in path.parents if folder.name.endswith(".dist-info")), None):

@@ -1,5 +1,14 @@
-"""A plain, gzip or zstd file as one stream that knows its offsets, notices a cut, and can go on after damage."""
+"""A plain or compressed file as one stream that knows its offsets, notices a cut, and can go on after damage."""
 
+import bz2
+import errno
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from typing import IO, Any
 
@@ -7,6 +16,10 @@ import zstandard
 from isal import igzip_lib
 
 _GZIP = b"\x1f\x8b\x08"
+_BZIP2 = b"BZh"
+BZIP2_STREAM = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
+_XZ = b"\xfd7zXZ\0"
+_MAX_XZ_MEMORY = 512 << 20
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _ZSTD_DICTIONARY = b"\x5d\x2a\x4d\x18"
 _ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
@@ -31,8 +44,26 @@ class Bomb(Damage):
     """One record unpacks to far more than any real one."""
 
 
+@contextmanager
+def faults_as_damage() -> Iterator[None]:
+    """`zipfile` and `tarfile` raise many kinds of error for a damaged file."""
+    try:
+        yield
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError) as error:
+        raise Damage(str(error) or "it ends too early") from None
+    except UnicodeDecodeError:
+        raise Damage("a name in it is not the UTF-8 that it claims to be") from None
+    except OSError as error:
+        if error.errno not in (None, errno.EINVAL):  # A full or failing disk is not the file's fault.
+            raise
+        raise Damage(str(error)) from None
+
+
 class Unpacked:
-    """The content of `stored`. A member is one gzip member or zstd frame; web archives have one for each record."""
+    """The content of `stored`, which may be gzip, zstd, bzip2 or xz.
+
+    A member is a run of bytes that unpacks on its own. Web archives have one for each record.
+    """
 
     def __init__(self, stored: IO[bytes]) -> None:
         self._stored = stored
@@ -46,9 +77,29 @@ class Unpacked:
         self._magic = b""
         if self._input.startswith(_GZIP):
             self._magic = _GZIP
+        elif BZIP2_STREAM.match(self._input):
+            self._magic = _BZIP2
+        elif self._input.startswith(_XZ):
+            self._magic = _XZ
         elif self._input.startswith(_ZSTD) or self._input[1:4] == _ZSTD_SKIPPABLE:
             self._magic = _ZSTD
             self._zstd = zstandard.ZstdDecompressor(self._read_dictionary())
+
+    @property
+    def is_packed(self) -> bool:
+        return bool(self._magic)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether unpacking costs about as much as all other work on a text."""
+        return self._magic in (_BZIP2, _XZ)
+
+    def seek(self, offset: int) -> None:
+        """Moves to a member's first stored byte, or in a plain file to any byte."""
+        self._block, self._block_size, self._member = BytesIO(), 0, None
+        self._offset, self._input = self._stored.seek(offset), b""
+        if not self._magic:
+            self._unpacked = offset
 
     def start_record(self) -> tuple[int, bool] | None:
         """Skips blank lines. Gives the next record's offset and whether one can seek there, or None at the end.
@@ -67,6 +118,11 @@ class Unpacked:
         """Reads to the end of the member if only blank lines are left, which verifies its checksum."""
         self._skip_blank(leave_member=False)
 
+    def end_member(self) -> None:
+        """Reads to the end of the member, which verifies its checksum."""
+        while self._member and self._fill(leave_member=False):
+            pass
+
     def at_line_end(self) -> bool:
         """Whether a line break or the member's end comes next, as it does after a record of the right length."""
         return self._peek(leave_member=False)[:1] in b"\r\n"
@@ -76,7 +132,8 @@ class Unpacked:
         while ahead := self._peek(leave_member=True):
             if ahead.startswith(start):
                 return True
-            self.next_line(_BLOCK)
+            self._record_start = (self._offset, self._unpacked)
+            self.readline(_BLOCK)
         return False
 
     @property
@@ -86,7 +143,7 @@ class Unpacked:
     def tell(self) -> int:
         return self._unpacked - self._block_size + self._block.tell()
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int, /) -> bytes:
         pieces = [self._block.read(size)]
         while (size := size - len(pieces[-1])) and self._fill():
             pieces.append(self._block.read(size))
@@ -101,10 +158,10 @@ class Unpacked:
             pieces.append(self._block.readline(size))
         return b"".join(pieces)
 
-    def next_line(self, size: int) -> bytes:
-        """`readline` for files in which each line is a record."""
+    def next_block(self) -> bytes:
+        """Some more bytes, all of one member, or none at the end. The caller must bound what it keeps of them."""
         self._record_start = (self._offset, self._unpacked)
-        return self.readline(size)
+        return self._block.read() or (self._block.read() if self._fill() else b"")
 
     def resume_after(self, offset: int, plain_magic: bytes) -> int | None:
         """Moves to the first member past `offset`, or in a plain file to `plain_magic`. None if there is none."""
@@ -160,23 +217,26 @@ class Unpacked:
         self._member_start = (self._offset, self._unpacked)
         if self._magic == _ZSTD:
             self._member = self._zstd.decompressobj()
-            return
-        # ISA-L must see a member's header in one piece.
-        if len(self._input) < 1024:
-            self._input += self._stored.read(_READ)
-        self._member = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
+        elif self._magic == _BZIP2:
+            self._member = bz2.BZ2Decompressor()
+        elif self._magic == _XZ:
+            self._member = lzma.LZMADecompressor(memlimit=_MAX_XZ_MEMORY)
+        else:
+            if len(self._input) < 1024:  # ISA-L must see a member's header in one piece.
+                self._input += self._stored.read(_READ)
+            self._member = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
 
     def _unpack(self) -> bytes:
-        member, is_gzip = self._member, self._magic == _GZIP
-        hungry = not is_gzip or member.needs_input
+        member, is_zstd = self._member, self._magic == _ZSTD
+        hungry = is_zstd or member.needs_input
         if hungry and not self._has_input():
             raise CutOff("it ends inside compressed data")
         try:
-            if is_gzip:
-                block = member.decompress(self._take(_READ) if hungry else b"", _BLOCK)
-            else:
+            if is_zstd:
                 block = member.decompress(self._take(_ZSTD_FEED))
-        except (igzip_lib.IsalError, zstandard.ZstdError) as error:  # type: ignore[misc]
+            else:
+                block = member.decompress(self._take(_READ) if hungry else b"", _BLOCK)
+        except (igzip_lib.IsalError, zstandard.ZstdError, lzma.LZMAError, OSError) as error:  # type: ignore[misc]
             raise Damage(f"its compressed data is damaged ({error})") from error
         if member.eof:
             self._input = member.unused_data + self._input

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.stages.read import discover
+from datapipe_assets.stages.read import pieces
 from tests.samples import CHINESE, ENGLISH
 
 ROWS = [
@@ -58,7 +58,7 @@ def test_a_wrong_field_name_is_an_error(pipeline):
 
 
 def test_a_huge_table_is_split_over_shards(pipeline, monkeypatch):
-    monkeypatch.setattr(discover, "_PIECE_BYTES", 500)
+    monkeypatch.setattr(pieces, "_USUAL_PIECE_BYTES", 500)
     table = extracted(pipeline.add_rows("rows", [f"Row {number}." for number in range(50)]))
     assert table["offset"].to_list() == list(range(1, 51))
     assert all(manifest.tally["fates"]["kept"] > 10 for manifest in pipeline.manifests("extracted"))
@@ -71,7 +71,7 @@ def test_a_folder_of_documents(pipeline, tmp_path):
     (folder / "c.html").write_text(f"<html><body><article><p>{ENGLISH[0]}</p></article>")
     (folder / "d.md").write_bytes("中文".encode("gbk"))
     table = extracted(pipeline.add(folder, kind="books"))
-    assert table["fate"].to_list() == ["kept", "kept", "kept", "bad_row"]
+    assert table["fate"].to_list() == ["kept"] * 4
     assert table["text"][:2].to_list() == ["One.\nTwo.", "\\frac{a}{b}"] and "<p>" not in table["text"][2]
 
 
@@ -114,7 +114,8 @@ def test_common_crawls_layout_gives_a_crawl_for_each_snapshot(pipeline, demo_cra
     ):
         shutil.copytree(demo_crawl, tmp_path / "cc/crawl-data" / name)
     plan = pipeline.add(tmp_path / "cc").add(tmp_path / "cc/crawl-data/CC-MAIN-2026-03").plan
-    assert {name: plan.crawl(name).files for name in plan.crawls} == {"CC-MAIN-2026-03": 4, "CC-MAIN-2026-07": 4}
+    formats = {name: [part.format for part in plan.crawl(name).listing.parts] for name in plan.crawls}
+    assert formats == {"CC-MAIN-2026-03": ["warc"] * 4, "CC-MAIN-2026-07": ["warc"] * 4 + ["unread"]}
 
 
 def test_another_folder_of_the_same_name_replaces_nothing(pipeline, tmp_path):
@@ -149,6 +150,17 @@ def test_url_lists_apply_before_extraction_and_can_be_loosened(pipeline, tmp_pat
 
 
 def test_an_input_without_a_readable_file_is_refused(pipeline, tmp_path):
-    (tmp_path / "a.pdf").write_text("x")
-    with pytest.raises(DatapipeError, match=r"a\.pdf has no file to read"):
-        pipeline.add(tmp_path / "a.pdf")
+    (tmp_path / "a.png").write_text("x")
+    with pytest.raises(DatapipeError, match=r"a\.png has no file to read"):
+        pipeline.add(tmp_path / "a.png")
+
+
+def test_files_that_are_not_read_are_in_the_ledger_and_trip_no_gate(pipeline, tmp_path):
+    (folder := tmp_path / "mixed").mkdir()
+    (folder / "a.txt").write_text(ENGLISH[0])
+    for name in ("b.png", "c.pdf", "d.zip", "e.xml"):
+        (folder / name).write_text("<nothing/>")
+    assert pipeline.recipe("gates.min_documents = 1").add(folder).run("extracted") == []
+    table = pipeline.table("extracted").sort("file")
+    assert table["fate"].to_list() == ["kept", "unknown_format", "unreadable_file", "unreadable_file", "unknown_format"]
+    assert table["problem"].null_count() == 1

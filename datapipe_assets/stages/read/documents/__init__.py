@@ -1,0 +1,1 @@
+"""Converts each document format to plain HTML, from which the extractor writes Markdown."""

@@ -1,0 +1,1 @@
+"""Rows of JSON, CSV, Parquet and Arrow files."""
