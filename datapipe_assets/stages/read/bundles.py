@@ -41,11 +41,11 @@ def code_bundles(location: str, files: Sequence[InputFile], max_files: int | Non
     return parts
 
 
-def unread_bundles(location: str, unread: Mapping[str, Unread]) -> list[Part]:
+def unread_bundles(location: str, unread: Mapping[str, Unread], label: str = "unread") -> list[Part]:
     count = _power_of_two(len(unread) / _UNREAD_FILES)
     bundles: dict[str, dict[str, Unread]] = {}
     for file in sorted(unread):
-        bundles.setdefault(f"unread {_bundle_name(file, count)}", {})[file] = unread[file]
+        bundles.setdefault(f"{label} {_bundle_name(file, count)}", {})[file] = unread[file]
     return [
         Part(
             name=name,

@@ -93,10 +93,19 @@ def _crawls(location: str, files: Sequence[InputFile], source: Source) -> list[F
     if not any(_holds_pages(file.name) for own in snapshots.values() for file in own):
         return [_found(name, location, files, source, _not_for_training(files, source.splits))]
     archives = [file for file in others if format_of(file.name) in ("warc", "wacz")]
-    first = next(own for own in snapshots.values() if any(_holds_pages(file.name) for file in own))
-    first += [file for file in others if format_of(file.name) not in ("warc", "wacz")]
-    found = [_found(each, location, own, source, _not_pages(own), split=False) for each, own in snapshots.items()]
+    found = [_snapshot(each, location, own, source) for each, own in snapshots.items()]
+    beside = {file.name: _BESIDE_PAGES for file in others if format_of(file.name) not in ("warc", "wacz")}
+    next(filter(_has_input, found)).parts.extend(unread_bundles(location, beside, "other unread"))
     return [*found, _found(name, location, archives, source, {})]
+
+
+def _snapshot(name: str, location: str, files: Sequence[InputFile], source: Source) -> Found:
+    """Its files are many and of about one size, so none is split."""
+    unread = _not_pages(files)
+    pages = [file for file in files if file.name not in unread][: source.max_files]
+    parts = [_whole(file, "warc", source) for file in pages]
+    folder = files[0].location.removesuffix(f"/{files[0].name}")
+    return Found(name, location, parts + unread_bundles(folder, unread), [])
 
 
 def _holds_pages(name: str) -> bool:
@@ -154,12 +163,7 @@ def _not_for_training(files: Sequence[InputFile], splits: Sequence[str], is_data
 
 
 def _found(
-    name: str,
-    location: str,
-    files: Sequence[InputFile],
-    source: Source,
-    left_out: Mapping[str, Unread],
-    split: bool = True,
+    name: str, location: str, files: Sequence[InputFile], source: Source, left_out: Mapping[str, Unread]
 ) -> Found:
     wanted = [file for file in files if file.name not in left_out]
     if source.kind == "code" and _is_tree(wanted, is_dataset=bool(left_out)):
@@ -173,7 +177,7 @@ def _found(
         if format == "documents" or (format == "wiki" and file.size < _SMALL_XML_BYTES):
             documents.append(file)
         else:
-            parts += _parts_of(file, format, file.size / max(total, 1) if split else None, source)
+            parts += pieces_of(_whole(file, format, source), share_of_crawl=file.size / max(total, 1))
     parts += document_bundles(location, documents) + unread_bundles(location, unread)
     skipped = [name for name, why in unread.items() if why.fate == UNKNOWN_FORMAT]
     return Found(crawl_name(name), location, parts, skipped)
@@ -187,10 +191,11 @@ def _is_tree(files: Sequence[InputFile], is_dataset: bool) -> bool:
     return len(others) == len(files) or any(map(programming_language_of, others))
 
 
-def _parts_of(file: InputFile, format: Format, share_of_crawl: float | None, source: Source) -> list[Part]:
+def _whole(file: InputFile, format: Format, source: Source) -> Part:
     whole = Part(name=file.name, location=file.location, size=file.size, version=file.stamp, format=format)
-    if format in CONTAINERS:
-        marks = [file.stamp, *source.splits, *(["code"] if source.kind == "code" else [])]
-        changes = {"format": "packed_code" if source.kind == "code" else format, "splits": source.splits}
-        whole = whole.model_copy(update={"version": " ".join(marks), **changes})
-    return [whole] if share_of_crawl is None else pieces_of(whole, share_of_crawl)
+    if format not in CONTAINERS:
+        return whole
+    # Which of its members are read is decided later, so what decides that is part of its version.
+    format = "packed_code" if source.kind == "code" else format
+    version = " ".join([file.stamp, format, *source.splits])
+    return whole.model_copy(update={"format": format, "splits": source.splits, "version": version})

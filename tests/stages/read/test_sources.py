@@ -118,6 +118,14 @@ def test_common_crawls_layout_gives_a_crawl_for_each_snapshot(pipeline, demo_cra
     assert formats == {"CC-MAIN-2026-03": ["warc"] * 4, "CC-MAIN-2026-07": ["warc"] * 4 + ["unread"]}
 
 
+def test_what_lies_beside_common_crawls_pages_has_a_fate(pipeline, demo_crawl, tmp_path):
+    shutil.copytree(demo_crawl, snapshot := tmp_path / "cc/CC-MAIN-2026-03")
+    for file in (snapshot / "warc.paths.gz", snapshot / "a.warc.wet.gz", tmp_path / "cc/collinfo.json"):
+        file.touch()
+    table = extracted(pipeline.add(tmp_path / "cc")).filter(fate="not_data")
+    assert table["file"].to_list() == ["a.warc.wet.gz", "collinfo.json", "warc.paths.gz"]
+
+
 def test_another_folder_of_the_same_name_replaces_nothing(pipeline, tmp_path):
     for parent, text in (("a", "One."), ("b", "Two.")):
         (tmp_path / parent / "data").mkdir(parents=True)
