@@ -6,11 +6,13 @@ import struct
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.resources.language_weights import LanguageWeights, holds_language_weights, load_language_weights
 from datapipe_assets.resources.model_file import ModelFile
 
 LABEL_PREFIX = "__label__"
@@ -42,6 +44,16 @@ class FastText:
             schema={"label": pl.String, "probability": pl.Float32},
         )
 
+    def likely(self, texts: pl.Series, least: float) -> pl.DataFrame:
+        """A text's `row`, a `label` and its `probability`, for each label that reaches `least`. The likeliest lead."""
+        labels, probabilities = self._predict(texts, -1, least)
+        guesses = [
+            (row, label.removeprefix(LABEL_PREFIX), probability)
+            for row, (names, values) in enumerate(zip(labels, probabilities, strict=True))
+            for label, probability in zip(names, values.tolist(), strict=True)
+        ]
+        return pl.DataFrame(guesses, {"row": pl.UInt32, "label": pl.String, "probability": pl.Float32}, orient="row")
+
     def probability(self, texts: pl.Series, label: str) -> np.ndarray:
         """Each text's probability of `label`, whether or not that label wins."""
         wanted = LABEL_PREFIX + self.require(label)
@@ -57,12 +69,20 @@ class FastText:
             raise ResourceError(f"Model {self.path} has no label {name!r}. Its labels: {', '.join(self.labels)}.")
         return name
 
-    def _predict(self, texts: pl.Series, count: int) -> tuple[list[list[str]], list[np.ndarray]]:
-        return self._model.predict(_one_line(texts).to_list(), k=count)
+    def _predict(self, texts: pl.Series, count: int, least: float = 0) -> tuple[list[list[str]], list[np.ndarray]]:
+        return self._model.predict(_one_line(texts).to_list(), k=count, threshold=least)
+
+
+@cache
+def load_language_model(file: ModelFile) -> LanguageWeights | FastText:
+    """The embedded language model or a copy of it, or else a fastText classifier."""
+    return load_language_weights(file.path) if holds_language_weights(file.path) else FastText(file.path)
 
 
 @cache
 def load_fasttext(file: ModelFile) -> FastText:
+    if holds_language_weights(file.path):  # for callers that pass it on to `detect_languages`, which takes both
+        return cast(FastText, load_language_model(file))
     return FastText(file.path)
 
 

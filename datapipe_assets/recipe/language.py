@@ -10,12 +10,12 @@ class Language(Section):
 
     enabled: bool = True
     """False keeps every language. Documents are still tagged."""
-    thresholds: Annotated[dict[str, Share], Field(min_length=1)] = Field(default={"en": 0.8, "zh": 0.7})
-    """The languages to keep, each with the probability that a web page must exceed. `"*"` stands for all others."""
+    thresholds: Annotated[dict[str, Share], Field(min_length=1)] = Field(default={"en": 0.65, "zh": 0.65})
+    """The languages to keep, each with the score that a web page must exceed. `"*"` stands for all others."""
     model: str = "embedded:language.bin"
-    """A fastText language classifier, such as lid.176 or one from `datapipe train language`."""
+    """The embedded model, or a fastText classifier: lid.176, GlotLID or one from `datapipe train language`."""
     excerpt_bytes: Annotated[int, Field(ge=100)] = 1200
-    """How much of a long document the model reads, from evenly spread places."""
+    """How much of a long document's prose the model reads, from evenly spread places."""
 
     @field_validator("thresholds")
     @classmethod

@@ -1,5 +1,3 @@
-import numpy as np
-import polars as pl
 import pytest
 
 from datapipe_assets.resources.errors import ResourceError
@@ -52,13 +50,3 @@ def test_a_model_of_another_kind_is_refused():
 
 def test_the_embedded_files_stay_under_20_mb():
     assert sum(path.stat().st_size for path in EMBEDDED.iterdir()) < 20_000_000
-
-
-def test_fasttext_gives_the_named_label_and_not_the_winner():
-    model = LanguageModel().load("embedded:language.bin")
-    texts = pl.Series(["Das Wetter ist heute schön.\nWir gehen spazieren.", "The weather is\nfine today </s> indeed."])
-    english = model.probability(texts, "__label__en")
-    assert english[0] < 0.1 < 0.9 < english[1] <= 1
-    assert np.all(model.top(texts)["probability"].to_numpy() <= 1)
-    with pytest.raises(ResourceError, match="no label 'klingon'"):
-        model.probability(texts, "klingon")

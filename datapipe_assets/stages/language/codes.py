@@ -38,7 +38,7 @@ def language_code(label: str) -> str:
 
     A label that is no language tag only loses its capitals.
     """
-    name = label.strip().lower().removeprefix("__label__")
+    name = _name(label)
     tag = _TAG.fullmatch(name)
     if tag is None:
         return name
@@ -46,3 +46,13 @@ def language_code(label: str) -> str:
         return "gsw"
     code = _TWO_LETTERS.get(tag["language"], tag["language"])
     return _MACROLANGUAGES.get(code) or _OTHER_NAMES.get(code, code)
+
+
+def script_code(label: str) -> str | None:
+    """The ISO 15924 code of the script that a label names, such as `Latn` in `eng_latn`."""
+    tag = _TAG.fullmatch(_name(label))
+    return tag["script"].title() if tag and tag["script"] else None
+
+
+def _name(label: str) -> str:
+    return label.strip().lower().removeprefix("__label__")
