@@ -95,8 +95,8 @@ def _load(file: Opened, most_bytes: int) -> tuple[Record, bytes | None]:
 
 def _with_text(record: Record, content: bytes) -> Record:
     text = decode_text(content)
-    if "\0" in text:
-        problem = "it holds NUL bytes, so it is no text, or is UTF-16 without a byte order mark; save it as UTF-8"
+    if text.count("\0") > 1 + len(text) // 1000:
+        problem = "it holds many NUL bytes, so it is no text, or is UTF-16 without a byte order mark; save it as UTF-8"
         return record._replace(fate=UNREADABLE, problem=problem)
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\0", "").replace("\r\n", "\n")
     return record._replace(text=text if "\n" in text else text.replace("\r", "\n"))

@@ -10,7 +10,7 @@ from datapipe_assets.stages.read.files import read_code, read_document, read_pac
 from datapipe_assets.stages.read.formats import Format, format_of, unknown_format
 from datapipe_assets.stages.read.opened import REPLACE_OR_EXCLUDE, Opened, Options, opened
 from datapipe_assets.stages.read.part import WHOLE, Part, Piece
-from datapipe_assets.stages.read.record import Record, unread_record
+from datapipe_assets.stages.read.record import EMPTY, Record, Unread, unread_record
 from datapipe_assets.stages.read.tables.records import read_table
 from datapipe_assets.stages.read.unpack import Damage
 from datapipe_assets.stages.read.wiki.dump import read_dump
@@ -36,6 +36,20 @@ def read_part(part: Part, fields: Fields, respect_opt_out: bool, crawled_pdfs: b
 def _read_file(
     file: Opened, format: Format | None, piece: Piece, options: Options, limits: Limits, splits: tuple[str, ...] = ()
 ) -> Iterator[Record]:
+    record = None
+    try:
+        for record in _records(file, format, piece, options, limits, splits):
+            yield record
+    except Damage as damage:
+        raise DatapipeError(f"{file.label} cannot be read: {damage}. {REPLACE_OR_EXCLUDE}") from None
+    # An archive of requests alone is ordinary. Any other file without a record may be a failed export.
+    if record is None and piece == WHOLE and format not in ("warc", "wacz"):
+        yield unread_record(file.file, Unread(EMPTY, "it holds no row, page or file"))
+
+
+def _records(
+    file: Opened, format: Format | None, piece: Piece, options: Options, limits: Limits, splits: tuple[str, ...]
+) -> Iterator[Record]:
     def read_member(member: Opened, own: Piece) -> Iterator[Record]:
         return _read_file(member, format_of(member.file), own, options, limits, splits)
 
@@ -44,21 +58,18 @@ def _read_file(
             return read_packed_code(container, piece, read_member)
         return container.records(piece, splits, read_member)
 
-    try:
-        match format:
-            case "warc":
-                yield from read_archive(file, piece, options)
-            case "wacz":
-                yield from read_wacz(file, piece, options)
-            case "jsonl" | "csv" | "parquet" | "arrow":
-                yield from read_table(file, format, piece, options.fields)
-            case "wiki":
-                yield from read_dump(file, piece)
-            case "zip" | "tar" | "packed_code":
-                yield from read_container(file, piece, limits, read_members)
-            case "documents":
-                yield read_document(file, options.respect_opt_out)
-            case _:
-                yield unread_record(file.file, unknown_format(file.file))
-    except Damage as damage:
-        raise DatapipeError(f"{file.label} cannot be read: {damage}. {REPLACE_OR_EXCLUDE}") from None
+    match format:
+        case "warc":
+            yield from read_archive(file, piece, options)
+        case "wacz":
+            yield from read_wacz(file, piece, options)
+        case "jsonl" | "csv" | "parquet" | "arrow":
+            yield from read_table(file, format, piece, options.fields)
+        case "wiki":
+            yield from read_dump(file, piece)
+        case "zip" | "tar" | "packed_code":
+            yield from read_container(file, piece, limits, read_members)
+        case "documents":
+            yield read_document(file, options.respect_opt_out)
+        case _:
+            yield unread_record(file.file, unknown_format(file.file))

@@ -23,6 +23,11 @@ def test_a_text_file_in_any_usual_charset(tmp_path, text, charset):
     assert texts(tmp_path / "a.txt", text.replace("\n", "\r\n").encode(charset)) == [text]
 
 
+def test_a_stray_nul_goes_and_a_binary_file_has_a_fate(tmp_path):
+    found = read(tmp_path, {"a.txt": "One.\0\n", "b.txt": "One.".encode("utf-16-le")})
+    assert [record.text or record.fate for record in found] == ["One.", "unreadable_file"]
+
+
 def test_a_book_is_cleaned_in_slices_just_as_a_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(ingest, "_SLICE_CHARACTERS", 20)
     book = f"{ENGLISH[0]}\n\n\n\nSo  it goes.\n\n```\n" + "a  =  1\n\n\nb = 2\n" * 9 + f"```\n\n{CHINESE[0]}\nEnd."

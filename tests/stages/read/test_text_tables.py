@@ -138,6 +138,10 @@ def test_the_advice_can_help(tmp_path, content, field, advice):
         read(tmp_path / "a.jsonl", content, text_field=field)
 
 
+def test_a_table_without_rows_is_on_record(tmp_path):
+    assert fates(tmp_path, {"a.jsonl": "", "b.csv": "id,text\n"}) == {"a.jsonl": "empty", "b.csv": "empty"}
+
+
 def test_a_settings_file_beside_the_data_is_no_error(tmp_path):
     files = {"a.jsonl": LINES, "settings.json": json.dumps({"seed": 1}, indent=1)}
     assert fates(tmp_path, files) == {"a.jsonl": "kept", "settings.json": "not_data"}
