@@ -66,9 +66,11 @@ def test_a_docx(tmp_path):
     fraction = (
         "<m:oMath><m:f><m:num><m:r><m:t>a</m:t></m:r></m:num><m:den><m:r><m:t>b</m:t></m:r></m:den></m:f></m:oMath>"
     )
+    raised = '<w:vertAlign w:val="superscript"/>'
     body = [
         docx_paragraph("Ratios", '<w:pStyle w:val="Heading1"/>'),
         docx_paragraph("If <b> holds, take ").replace("</w:p>", f"{fraction}</w:p>"),
+        docx_paragraph("It is 10").replace("</w:p>", f"<w:r><w:rPr>{raised}</w:rPr><w:t>5</w:t></w:r></w:p>"),
         f"<w:p><m:oMathPara>{fraction}</m:oMathPara></w:p>",
         item("flour", 1) + item("salt", 1) + docx_paragraph("Then:") + item("mix", 2) + item("bake", 2),
         f"<w:tbl>{row('Name', 'Mass')}{row('a|b', '5')}</w:tbl>",
@@ -78,6 +80,7 @@ def test_a_docx(tmp_path):
     assert document.text.split("\n\n") == [
         "# Ratios",
         r"If <b> holds, take $\frac{a}{b}$",
+        "It is 10⁵",
         r"$$\frac{a}{b}$$",
         "- flour\n- salt",
         "Then:",

@@ -1,21 +1,44 @@
 """Word documents. anydoc resolves styles, numbering and merged cells, and gives equations as LaTeX."""
 
 import re
+import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from html import escape
+from io import BytesIO
 from typing import Any
 
 import anydoc
 
-from datapipe_assets.stages.read.documents.markup import Converted, Unreadable, element, formula, listing, sections_of
+from datapipe_assets.stages.read.documents.markup import (
+    MAX_UNPACKED_BYTES,
+    Converted,
+    Unreadable,
+    element,
+    formula,
+    listing,
+    sections_of,
+)
+from datapipe_assets.stages.read.documents.scripts import (
+    LOWERED,
+    LOWERED_END,
+    RAISED,
+    RAISED_END,
+    WITHOUT_SCRIPTS,
+    with_scripts,
+)
 from datapipe_assets.stages.read.record import ENCRYPTED, TOO_LARGE, UNREADABLE
+from datapipe_assets.stages.read.unpack import Damage, faults_as_damage
 
+# From a run's alignment to its end. A paragraph's mark has an alignment too, but no text.
+_SCRIPT_RUN = re.compile(rb'<w:vertAlign w:val="(super|sub)script"(?:(?!</w:pPr>|<w:vertAlign).)*?</w:r>', re.DOTALL)
+_RUN_TEXT = re.compile(rb"(<w:t(?: [^<>]*)?>)([^<]+)")
 _ONE_LINE_GATHERED = re.compile(r"\\begin\{gathered\}((?:(?!\\\\).)*)\\end\{gathered\}", re.DOTALL)
 
 
 def convert_docx(content: bytes) -> Converted:
     try:
-        document = anydoc.to_document(content, "docx")
+        document = anydoc.to_document(_with_scripts_marked(content), "docx")
     except anydoc.EncryptedError:
         raise Unreadable(ENCRYPTED, "it needs a password; save a copy without one") from None
     except anydoc.ResourceLimitError as error:
@@ -25,8 +48,28 @@ def convert_docx(content: bytes) -> Converted:
     blocks = document.blocks
     headings = (block.content or [] for block in blocks[:3] if block.kind == "heading")
     title = next(("".join(inline.text or "" for inline in heading) for heading in headings), None)
+    title = title and title.translate(WITHOUT_SCRIPTS)
     notes = [block for note in document.notes for block in note.blocks]
     return Converted(sections_of(map(_block, [*blocks, *notes])), title)
+
+
+def _with_scripts_marked(content: bytes) -> bytes:
+    """anydoc sets raised and lowered text on the line, which would turn 10⁵ into 105."""
+
+    def mark(run: re.Match[bytes]) -> bytes:
+        opening, closing = (RAISED, RAISED_END) if run[1] == b"super" else (LOWERED, LOWERED_END)
+        return _RUN_TEXT.sub(rb"\1" + opening.encode() + rb"\2" + closing.encode(), run[0])
+
+    copy = BytesIO()
+    with suppress(Damage, RuntimeError, ValueError), faults_as_damage(), zipfile.ZipFile(BytesIO(content)) as package:
+        parts = [entry for entry in package.infolist() if entry.filename.endswith((".xml", ".rels"))]
+        if sum(entry.file_size for entry in parts) > MAX_UNPACKED_BYTES:
+            raise Unreadable(TOO_LARGE, f"its text unpacks to over {MAX_UNPACKED_BYTES >> 20} MB")
+        with zipfile.ZipFile(copy, "w") as marked:
+            for entry in parts:
+                marked.writestr(entry.filename, _SCRIPT_RUN.sub(mark, package.read(entry)))
+        return copy.getvalue()
+    return content  # anydoc tells what is wrong with it.
 
 
 def _blocks(blocks: Iterable[Any]) -> str:
@@ -46,7 +89,7 @@ def _block(block: Any) -> str:
         case "block_quote":
             return element("blockquote", _blocks(block.blocks))
         case "code_block":
-            return listing(block.text, block.lang)
+            return listing(block.text.translate(WITHOUT_SCRIPTS), block.lang)
         case "math":
             one_line = _ONE_LINE_GATHERED.fullmatch(block.text.strip())
             return element("p", formula(one_line[1] if one_line else block.text, is_display=True))
@@ -92,7 +135,8 @@ def _inlines(inlines: Iterable[Any]) -> str:
 def _inline(inline: Any) -> str:
     match inline.kind:
         case "text":
-            return element("code", escape(inline.text)) if inline.style.code else escape(inline.text)
+            html = with_scripts(inline.text)
+            return element("code", html) if inline.style.code else html
         case "link":
             return _inlines(inline.content)
         case "math":

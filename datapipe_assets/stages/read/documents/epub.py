@@ -10,12 +10,17 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from datapipe_assets.stages.read.documents.markup import SECTION_CHARACTERS, Converted, Unreadable, sections_of
+from datapipe_assets.stages.read.documents.markup import (
+    MAX_UNPACKED_BYTES,
+    SECTION_CHARACTERS,
+    Converted,
+    Unreadable,
+    sections_of,
+)
 from datapipe_assets.stages.read.html import as_utf8_html
 from datapipe_assets.stages.read.record import ENCRYPTED, TOO_LARGE, UNREADABLE
 from datapipe_assets.stages.read.unpack import Damage, faults_as_damage
 
-_MAX_UNPACKED_BYTES = 256 << 20
 # An HTML parser, unlike an XML parser, forgives the faults of real books, but it needs these two things mended.
 _SELF_CLOSED = re.compile(rb"<(?!br\b)([\w:-]+)((?:\s[^<>]*?)?)/>")
 _PREFIX = re.compile(rb"(</?)[\w-]+:")
@@ -53,8 +58,8 @@ def _convert(book: zipfile.ZipFile) -> Converted:
         entry = entries[path.lower()]
         if entry.flag_bits & 1:
             raise Unreadable(ENCRYPTED, "it needs a password")
-        if (unpacked := unpacked + entry.file_size) > _MAX_UNPACKED_BYTES:
-            raise Unreadable(TOO_LARGE, f"its text unpacks to over {_MAX_UNPACKED_BYTES >> 20} MB")
+        if (unpacked := unpacked + entry.file_size) > MAX_UNPACKED_BYTES:
+            raise Unreadable(TOO_LARGE, f"its text unpacks to over {MAX_UNPACKED_BYTES >> 20} MB")
         xml = _CDATA.sub(lambda data: escape(data[1].decode()).encode(), as_utf8_html(book.read(entry)))
         return LexborHTMLParser(_PREFIX.sub(rb"\1", _SELF_CLOSED.sub(rb"<\1\2></\1>", xml)))
 

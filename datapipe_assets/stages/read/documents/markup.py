@@ -7,6 +7,7 @@ from typing import NamedTuple
 from datapipe_assets.stages.read.record import Unread
 from datapipe_assets.text.batches import bounded_batches
 
+MAX_UNPACKED_BYTES = 256 << 20
 SECTION_CHARACTERS = 500_000  # well below the limits of a page
 
 

@@ -203,6 +203,8 @@ _RENDERERS: dict[str, Callable[[Call], str | None]] = {
     **dict.fromkeys(_names("as of, asof"), _as_of),
     **dict.fromkeys(_names("hlist, ubl, unbulleted list"), lambda call: ", ".join(filter(None, call.values))),
     **dict.fromkeys(_names("columns-list, plainlist, flatlist"), lambda call: f"\n{call.value(-1)}\n"),
+    "ordered list": lambda call: "".join(f"\n# {item}" for item in call.values) + "\n",
+    "bulleted list": lambda call: "".join(f"\n* {item}" for item in call.values) + "\n",
     "oldstyledate": lambda call: f"{call.value(0)} [O.S. {call.value(2)}] {call.value(1)}",
     "ship": lambda call: " ".join(call.values[:2]),
     "sortname": lambda call: " ".join(call.values[:2]),

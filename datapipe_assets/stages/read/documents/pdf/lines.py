@@ -7,19 +7,13 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from datapipe_assets.stages.read.documents.pdf.words import (
-    LOWERED_END,
-    RAISED_END,
-    RIGHT_TO_LEFT,
-    Style,
-    Word,
-    as_script,
-)
+from datapipe_assets.stages.read.documents.pdf.words import RIGHT_TO_LEFT, Style, Word, as_script
+from datapipe_assets.stages.read.documents.scripts import LOWERED_END, RAISED, RAISED_END
 
 BULLET = re.compile(r"[•●○◦▪■□◆◇►▶➢➤✓‣⁃·∙\uf06c-\uf0fc]\s*|[-–*∗o] +")
 NUMBER = re.compile(r"(\d{1,3})(?:[.)] +|[、．）] *)|\(?[a-z]\) +|[(（\[]\d{1,3}[)）\]] *")
 _LABEL = re.compile(r"\d{1,2}(?:\.\d{1,2}){0,3}\.?|[A-Za-z]\.|[IVX]+\.")
-SENTENCE_END = re.compile(r"[.!?:。！？：؟।…][\"'”’»)\]）」』]*(?:\ufdd0[^\ufdd1]*\ufdd1)?$")
+SENTENCE_END = re.compile(rf"[.!?:。！？：؟।…][\"'”’»)\]）」』]*(?:{RAISED}[^{RAISED_END}]*{RAISED_END})?$")
 # In ems. A gutter or the space between two cells is wider than the first, and a word space than the second.
 _WIDE_GAP, _SPACE = 0.9, 0.12
 _MOST_SPACES_IN_CODE = 8

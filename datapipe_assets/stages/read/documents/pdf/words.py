@@ -9,8 +9,8 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-# In a word's text, these stand around a superscript and a subscript.
-RAISED, RAISED_END, LOWERED, LOWERED_END = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
+from datapipe_assets.stages.read.documents.scripts import LOWERED, LOWERED_END, RAISED, RAISED_END
+
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc"
 RIGHT_TO_LEFT = re.compile(f"[{_RIGHT_TO_LEFT}]")
 _LINE_END_HYPHEN = "\ufffe"  # PDFium's mark for it

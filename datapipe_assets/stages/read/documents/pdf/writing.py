@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from html import escape
 from itertools import groupby, pairwise
 
 from datapipe_assets.stages.read.documents.markup import element, listing
 from datapipe_assets.stages.read.documents.pdf.blocks import CAPTION, Block
 from datapipe_assets.stages.read.documents.pdf.lines import BULLET, NUMBER, Line
-from datapipe_assets.stages.read.documents.pdf.words import LOWERED, LOWERED_END, RAISED, RAISED_END, SOFT_HYPHEN, Style
+from datapipe_assets.stages.read.documents.pdf.words import SOFT_HYPHEN, Style
+from datapipe_assets.stages.read.documents.scripts import RAISED, RAISED_END, WITHOUT_SCRIPTS, with_scripts
 
 _SECTION_NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.? +[^\W\da-z]")
 _SECTION_LETTER = re.compile(r"(?:[IVX]+|[A-Z])\. +[A-Z]")
@@ -19,13 +19,11 @@ _LAST_WORD = re.compile(r"([^\W\d_]+)[-‐]$")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
 _OPEN_ADDRESS = re.compile(r"(?:https?|www)\S*[/_=:.-]$")
 _ALWAYS_HYPHENATED = {"self", "well", "half", "cross", "so", "ill"}
-_SCRIPTS = {RAISED: "<sup>", RAISED_END: "</sup>", LOWERED: "<sub>", LOWERED_END: "</sub>"}
 _LIGATURES = {
     code: unicodedata.normalize("NFKC", chr(code)) for code in (*range(0xFB00, 0xFDCF), *range(0xFE70, 0xFEFD))
 }
-_AS_HTML = str.maketrans(_SCRIPTS) | _LIGATURES
-_AS_CODE = dict.fromkeys(map(ord, _SCRIPTS)) | _LIGATURES | str.maketrans("‘’", "`'")
-_AS_PLAIN = dict.fromkeys(map(ord, _SCRIPTS)) | _LIGATURES
+_AS_PLAIN = WITHOUT_SCRIPTS | _LIGATURES
+_AS_CODE = _AS_PLAIN | str.maketrans("‘’", "`'")
 # TeX draws an accent, and then the letter under it.
 _ACCENTS = dict(zip("¨´ˆ˜ˇ˚¸", "\u0308\u0301\u0302\u0303\u030c\u030a\u0327", strict=True))
 _LOOSE_ACCENT = re.compile(f"(?<!/)([{''.join(_ACCENTS)}])([aeiouyıcnszrAEIOUCNSZ])(?<![nt]´s)")
@@ -172,7 +170,7 @@ def _as_html(text: str) -> str:
     text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
     # A character beyond the first 65,536 may come as two halves.
     text = _FOOTNOTE_MARK.sub("", text).encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    return escape(text.replace(RAISED_END + RAISED, "").replace(LOWERED_END + LOWERED, "")).translate(_AS_HTML)
+    return with_scripts(text.translate(_LIGATURES))
 
 
 def _code(lines: list[Line]) -> str:
