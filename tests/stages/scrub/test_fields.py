@@ -37,6 +37,8 @@ DETAILS = [
     ("/(S({}))/a.aspx", "lit3py55t21z5v55vlm25s55", "SECRET"),
     ("/#access_token={}&type=bearer", TOKEN, "SECRET"),
     ("/?next=%2Fa%3Fapi_key%3D{}%26b%3D1", TOKEN, "SECRET"),
+    ("/f?X-Amz-Signature={}", "abc123def456", "SECRET"),
+    ("/?sessionid={}", "1234567890", "SECRET"),
     ("/?password={}", "letmein", "SECRET"),
     ("/reset-password/{}", TOKEN, "SECRET"),
     ("/view/{}", JWT, "SECRET"),
@@ -95,7 +97,7 @@ def test_json_values_count_with_their_keys(given, expected, ensure_ascii):
 
 
 def test_the_rest_of_an_object_stays_byte_for_byte():
-    rest = '{ "n":1.10, "id": "13827405916", "token_count": 12345678, "key": "%s", "s": "\\ud800", "deep": %s, "by": '
+    rest = '{ "n":1.10, "id": "13827405916", "tokens": 12345678, "key": "%s", "s": "\\ud800", "deep": %s, "by": '
     rest %= (TOKEN, "[" * 2000 + "]" * 2000)
     assert redact_json(pl.Series([rest + '"ann@tidemail.net"}'])).item() == rest + '"[EMAIL]"}'
 

@@ -86,7 +86,7 @@ def _confirm(passage: Passage, start: int, end: int) -> Iterator[Span]:
     ):
         return
     written_name, host_name = name[0][:length][::-1].lower(), re.sub(_SPELLED_DOT, ".", host[0]).lower()
-    if _FILE_OR_VERSION.fullmatch(host_name) or _is_login(text, span, written_name):
+    if _FILE_OR_VERSION.fullmatch(host_name) or _is_login(text, span, written_name, host_name):
         return
     is_code = passage.setting_at(start) in ("code", "formula") and not passage.is_in_url(start)
     if text[start] == "@" and _is_product(passage, span, written_name, host_name, is_code):
@@ -95,13 +95,13 @@ def _confirm(passage: Passage, start: int, end: int) -> Iterator[Span]:
         yield span
 
 
-def _is_login(text: str, span: Span, name: str) -> bool:
+def _is_login(text: str, span: Span, name: str, host: str) -> bool:
     """An account on a server, as in a Git remote. The user and password of a URL are judged with the URL."""
     context = before(text, span.start, 128)
-    if name == "git" or re.search(r"://[^\s/?#\"'<>]*\Z", context):
+    if name in ("git", "hg") or re.search(r"://[^\s/?#\"'<>]*\Z", context):
         return True
     is_remote = re.match(r":[\w/~]", text[span.end : span.end + 2]) or re.search(r"\b(?:ssh|sftp)\b.*\Z", context)
-    return name in SHARED_LOGINS and bool(is_remote)
+    return bool(is_remote and (name in SHARED_LOGINS or _EXAMPLE_HOST.fullmatch(host)))
 
 
 def _is_product(passage: Passage, span: Span, name: str, host: str, is_code: bool) -> bool:
@@ -111,9 +111,10 @@ def _is_product(passage: Passage, span: Span, name: str, host: str, is_code: boo
     is_operand = is_bare_code and bool(_OPERATOR_BEFORE.search(line)) and not _MAIL_WORD.search(line)
     if _MAIL_HOST.fullmatch(host):
         return is_bare_code and (host.startswith(("self.", "cls.", "this.")) or (is_operand and len(name) <= 2))
-    is_terse = len(name) <= 2 and (len(host.partition(".")[0]) <= 2 or not _LIKELY_HOST.fullmatch(host))
-    is_terse |= is_code and len(name) == 1
-    return bool(_OBJECT.match(host)) or is_terse or is_operand or (is_code and not _LIKELY_HOST.fullmatch(host))
+    is_short_name, is_short_host = len(name) <= 2, len(host.partition(".")[0]) <= 2
+    if _OBJECT.match(host) or is_operand or (is_short_name and is_short_host) or (is_code and len(name) == 1):
+        return True
+    return not _LIKELY_HOST.fullmatch(host) and (is_code or is_short_name or is_short_host)
 
 
 def _is_example(name: str, host: str, is_reference: bool) -> bool:

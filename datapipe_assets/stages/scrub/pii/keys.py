@@ -58,16 +58,19 @@ def _is_base64(body: str) -> bool:
 
 
 def _confirm_bare(passage: Passage, start: int, end: int) -> Iterator[Span]:
-    """A key with no armour at all is told from a certificate by its first bytes."""
+    """A key with no armour at all is told from a certificate by its first bytes, or by a field that precedes it."""
     text = passage.text
     if re.search(r"(?<!\\)[A-Za-z0-9+/]\Z", before(text, start, 2)):
         return
-    is_putty = text.startswith("Private-Lines", start)
-    if is_putty or _PRIVATE_BYTES.match(base64.b64decode(text[start : start + (end - start) // 4 * 4])):
-        key = _AFTER_FIRST_LINE.match(text, end if is_putty else start, start + _LONGEST)
+    is_announced = text.startswith(("Private-Lines", "DEK-Info"), start)
+    if is_announced or _PRIVATE_BYTES.match(base64.b64decode(text[start : start + (end - start) // 4 * 4])):
+        key = _AFTER_FIRST_LINE.match(text, end if is_announced else start, start + _LONGEST)
         if key:
             yield Span(key.start("body"), key.end(), "secret")
 
 
-_BARE = r"(?:MI[IGH]|M[CEFH][A-Za-z0-9]CAQ|b3BlbnNzaC1r|LS0tLS1CRUdJTi)[A-Za-z0-9+/]{28,48}|Private-Lines: [0-9]+"
+_BARE = (
+    r"(?:MI[IGH]|M[CEFH][A-Za-z0-9]CAQ|b3BlbnNzaC1r|LS0tLS1CRUdJTi)[A-Za-z0-9+/]{28,48}"
+    r"|Private-Lines: [0-9]+|DEK-Info: [A-Z0-9\-]+,"
+)
 DETECTORS = [Detector("PRIVATE KEY", _confirm_armoured), Detector(_BARE, _confirm_bare)]

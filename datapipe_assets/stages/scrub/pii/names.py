@@ -13,10 +13,11 @@ Role = PiiKind | Literal["token", "key", "other"]
 _ENDINGS: dict[Role, str] = {
     "secret": r"pass_(?:word|wd|phrase|code)|pwd|secret|(?:api|access|secret|private|auth|app|client|license)_key"
     r"|(?:access|auth|refresh|api|id|bearer|security|session)_token|authorization|密[码碼钥鑰]|口令",
-    # These also name a piece of a word, or a sitting of a parliament.
-    "token": r"token|jwt|credential|cookie|auth|otp|(?:j|php|asp)?sess(?:ion)?_(?:id|key)?|access_key_id|令牌",
+    # These may also be a piece of a word, a sitting of a parliament or a function's form.
+    "token": r"token|jwt|credential|cookie|auth|otp|(?:j|php|asp)?sess(?:ion)?_(?:id|key)?|access_key_id|sig|signature"
+    r"|hmac|令牌",
     # In a URL these mostly grant access. In metadata they mostly name the record.
-    "key": r"key|sig|signature|hmac|sid|code|ticket|pass|pw|hdn(?:ts|ea)|policy",
+    "key": r"key|sid|code|ticket|pass|pw|hdn(?:ts|ea)|policy",
     "phone": r"(?:tele|cell|mobile)?phone|tel|fax|mobile|mob|cell|whatsapp|msisdn|contact"
     r"|电话|電話|手机|手機|传真|联系方式",
     "ssn": r"ssn|social_security",
@@ -36,12 +37,13 @@ _NAMED = {
 _DIGITS: dict[Role, range] = {"phone": range(7, 16), "ssn": range(9, 10), "id": range(8, 19), "card": range(12, 20)}
 _NUMBER = re.compile(r"[+(]{0,2}\d[\d ()./+\-]{5,30}[\dXx](?: ?(?:x|ext\.?) ?\d{1,6})?")
 _DATE_OR_DECIMAL = re.compile(r"(?:19|20)\d\d([-/.])\d\d\1\d\d|\d+\.\d+")
+_NO_SECRET = re.compile(r"\[[A-Z]+\]|<.*>|[*x.…]+|true|false|yes|off|null|none|undefined|required|hidden", re.I)
 _STAND_IN = re.compile(
-    r"[\[<{$%*].*[\]>}*s]|\$\w+|x+|\.+|…|true|false|yes|off|null|none|undefined|required|hidden|redacted|test|foo|bar|tiger"
-    r"|postgres|guest|(?:your|my|the|some|insert)?[\W_]?(?:[a-z]+[\W_])*(?:(?:api)?key|token|secret|pass(?:word|wd)?|pwd?)"
-    r"(?:[\W_]?here)?",
+    r"[\[<{$%].*|test|foo|bar|tiger|postgres|guest|(?:(?:your|my|insert)[a-z_\-]*|(?-i:[A-Z_]+_)|api_?)?"
+    r"(?:key|token|secret|pass(?:word|wd|phrase)?|pwd?)(?:[_\-]?here)?",
     re.I,
 )
+_WORDS_AND_YEARS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,14}+(?:(?:19|20)\d\d)?|\d{1,4}+)(?:[_.\-]|\Z))++")
 
 
 def names_pattern(*roles: Role) -> str:
@@ -52,18 +54,20 @@ def names_pattern(*roles: Role) -> str:
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name[-64:]).lower().strip()
+    if words.endswith("tokens"):  # a count, or the pieces of a text
+        return None
     return next((role for role, pattern in _NAMED.items() if pattern.search(words)), None)
 
 
 def is_stand_in(secret: str) -> bool:
-    """Whether it only shows where a secret would go, as `YOUR_API_KEY` and `${TOKEN}` do."""
-    return len(secret) < 64 and _STAND_IN.fullmatch(secret) is not None
+    """Whether it only shows a reader where a secret would go, as `YOUR_API_KEY` and `${TOKEN}` do."""
+    return len(secret) < 64 and bool(_STAND_IN.fullmatch(secret) or _NO_SECRET.fullmatch(secret))
 
 
 def kind_of_field(role: Role | None, value: str) -> PiiKind | None:
     """The kind of detail that the whole value is, if its name says so and it could be one."""
     if role in ("secret", "token", "key"):
-        return "secret" if _is_secret(role, value) and not is_stand_in(value) else None
+        return "secret" if _is_secret(role, value) and not _NO_SECRET.fullmatch(value) else None
     if role == "phone" or role == "ssn" or role == "id" or role == "card":
         is_number = _NUMBER.fullmatch(value) and not _DATE_OR_DECIMAL.fullmatch(value)
         return role if is_number and sum(map(str.isdigit, value.partition("x")[0])) in _DIGITS[role] else None
@@ -81,7 +85,5 @@ def _is_secret(role: Role, value: str) -> bool:
     if role == "secret":
         return len(value) >= 3
     if role == "token":
-        return len(value) >= 8 and (
-            is_random(value) or re.search(r"\d[A-Za-z]|[A-Za-z]\d{3}|\d{12}", value) is not None
-        )
+        return re.fullmatch(r"[\w\-.~+/=%:!*]{8,}", value, re.A) is not None and not _WORDS_AND_YEARS.fullmatch(value)
     return len(value) >= 16 and is_random(value)

@@ -33,18 +33,19 @@ def is_phone(written: str, digits: str, around: Surroundings) -> bool:
         return not re.fullmatch(r"\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]\d{3})*[ .]000|\d+00000", written)
     if around.is_arithmetic or is_series(written):
         return False
+    is_proven = not around.needs_proof or _DIALLABLE.fullmatch(digits) is not None
     if _SHAPED.fullmatch(written):
         if not re.fullmatch(r"[\d ]+", written):
-            return not around.needs_proof or bool(_DIALLABLE.fullmatch(digits))
+            return is_proven
         is_round = digits.endswith("00000") or int(digits).bit_count() == 1 or (int(digits) + 1).bit_count() == 1
-        is_likely = (around.stands_alone and not around.needs_proof) or around.is_whole_value or around.is_in_chinese
+        is_likely = (around.stands_alone and (" " in written or not around.needs_proof)) or around.is_whole_value or around.is_in_chinese
         return (is_likely or around.label is not None) and not is_round
     if not 10 <= len(digits) <= 14:
         return False
-    is_set_off = (around.stands_alone and not around.needs_proof) or (around.is_whole_value and written[0] != "0")
-    return bool(
-        (is_set_off and _LOOSELY_SHAPED.fullmatch(written)) or (around.is_in_chinese and _IN_CHINESE.fullmatch(written))
-    )
+    if around.is_in_chinese and _IN_CHINESE.fullmatch(written):
+        return True
+    is_set_off = around.stands_alone or (around.is_whole_value and written[0] != "0")
+    return is_set_off and is_proven and _LOOSELY_SHAPED.fullmatch(written) is not None
 
 
 def is_series(written: str) -> bool:

@@ -31,7 +31,7 @@ class Surroundings(NamedTuple):
     """It is in a formula, or an operand in code."""
     is_among_figures: bool
     needs_proof: bool
-    """It touches a word, or is in a URL or in code, so only a number that could be dialled counts."""
+    """It touches a word, or is in a URL, code or an equation, so only a number that could be dialled counts."""
 
 
 def surroundings_of(passage: Passage, start: int, end: int, *, alone: bool) -> Surroundings | None:
@@ -75,7 +75,7 @@ def surroundings_of(passage: Passage, start: int, end: int, *, alone: bool) -> S
         is_whole_value=label is None and (is_spaced_value if is_in_url else is_technical and is_string),
         is_arithmetic=setting == "formula" or (is_bare_code and (is_operand or text[start:end].isdigit())),
         is_among_figures=is_among_figures,
-        needs_proof=touches_word or is_in_url or is_technical,
+        needs_proof=touches_word or is_in_url or is_technical or head.endswith("= "),
     )
 
 

@@ -52,9 +52,9 @@ _SHAPED_NUMBERS = [
     ibans.ACCOUNT,
 ]
 _NUMBERS_IN_PROSE = [
-    rf"(?:[^\"0-9\s:,\]}}][:,]? +|[^\x00-\x7f][:(]?){_NUMBER}",
-    rf"[^0-9A-Za-z.:\-](?:{phones.SHAPES}|{phones.LOOSE_SHAPES})[^0-9]".replace(r"\d", "[0-9]"),
-    r"[\"g-z](?:[2-6][0-9]{13,18}|1[3-9][0-9]{9})[^0-9]",
+    rf"(?:[^\"0-9\s:,][:,]? +|[a-z] ?: ?|[^\x00-\x7f][:(]?){_NUMBER}",
+    rf"(?:[^0-9A-Fa-f.:\-]|[a-z]\.)(?:{phones.SHAPES}|{phones.LOOSE_SHAPES})[^0-9]".replace(r"\d", "[0-9]"),
+    r"(?:\"|[g-z][a-f]*|[^\x00-\x7f][A-Za-z]+)(?:[2-6][0-9]{13,18}|[2-9][0-9]{9}|1[3-9][0-9]{9})[^0-9]|(?i:iban)",
 ]
 _FOR_URLS = ["|".join(_MARKS_AND_NAMES), "|".join(_SHAPED_NUMBERS)]
 _FOR_OBJECTS = [

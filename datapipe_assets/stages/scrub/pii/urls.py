@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
-from datapipe_assets.stages.scrub.pii.detector import Detector, Span, before
+from datapipe_assets.stages.scrub.pii.detector import Detector, Span, before, placeholder
 from datapipe_assets.stages.scrub.pii.emails import SHARED_LOGINS
-from datapipe_assets.stages.scrub.pii.names import is_stand_in, kind_of_field, role_of
+from datapipe_assets.stages.scrub.pii.names import Role, is_stand_in, kind_of_field, role_of
 from datapipe_assets.stages.scrub.pii.passage import Passage
 from datapipe_assets.stages.scrub.pii.secrets import is_random
 
@@ -55,7 +55,8 @@ def _confirm_user(passage: Passage, start: int, end: int) -> Iterator[Span]:
     if rest := re.match(r"[^\s/?#\"'<>]*@", text[end : end + 128]):
         end += rest.end()
     user, _, password = text[start : end - 1].partition(":")
-    if "[" not in password and len(password) >= 3 and not is_stand_in(password):
+    is_example = len(password) < 3 or is_stand_in(password)
+    if password and password != placeholder("secret") and (passage.source == "url" or not is_example):
         yield Span(end - 1 - len(password), end - 1, "secret")
     if not re.fullmatch(r"[\w.+%@\-]+", user) or user.lower() in SHARED_LOGINS or is_stand_in(user):
         return
@@ -68,11 +69,18 @@ def _confirm_parameter(passage: Passage, start: int, end: int) -> Iterator[Span]
     text = passage.text
     role = role_of(unquote_plus(text[start + 1 : end - 1]))
     value = role and (_VALUE_IN_URL_ALONE if passage.source == "url" else _VALUE).match(text, end)
-    if not value or not (kind := kind_of_field(role, unquote_plus(value[0]).strip())):
+    if not value or not (kind := kind_of_field(role, _unquoted(value[0], role))):
+        return
+    if kind == "secret" and passage.source != "url" and is_stand_in(value[0]):
         return
     # In code, `a&token==b` is no URL.
     if passage.is_in_url(start + 1) or passage.setting_at(start) != "code" or passage.is_in_string_or_comment(start):
         yield Span(end, value.end(), kind)
+
+
+def _unquoted(value: str, role: Role | None) -> str:
+    """In a signature, `+` is a digit of base64 and not a space."""
+    return unquote(value) if role == "token" else unquote_plus(value).strip()
 
 
 def _confirm_path(passage: Passage, start: int, end: int) -> Iterator[Span]:
