@@ -1,5 +1,6 @@
 """Scores the prose of a whole document for abuse, window by window."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,7 +10,7 @@ from datapipe_assets.resources.linear_model import LinearModel
 from datapipe_assets.stages.linear import Passages, fit_classifier, predict, probability
 from datapipe_assets.text.features import word_features
 from datapipe_assets.text.kernels import find, kernel, peek
-from datapipe_assets.text.structure import prose_of, read_prose, read_structure
+from datapipe_assets.text.structure import read_prose, read_structure
 from datapipe_assets.text.utf8 import Utf8, as_utf8
 from datapipe_assets.text.words import find_words
 
@@ -18,10 +19,9 @@ _WINDOW_BYTES = 280
 _WINDOWS_AT_ONCE = 1024
 """Their words fit in the processor's cache, and a book's would take ten times its size."""
 _HIGHEST_LOGIT = 4.0
-"""What one window of several counts for at most, so that it cannot outweigh the others."""
-_SLURS = (
-    r"(?i-u)\b(?:fag(?:got)?|(?:sand)?nigger|trann(?:y|ie)|troon|kike|spic|wetback|raghead|towelhead|gook|beaner"
-    r"|retard(?:ed)?)s?\b"
+_SLUR = re.compile(
+    rb"(?i)\b(?:fag(?:got)?|(?:sand)?nigger|trann(?:y|ie)|troon|kike|spic|wetback|raghead|towelhead|gook|beaner"
+    rb"|retard(?:ed)?)s?\b"
 )
 
 
@@ -29,8 +29,8 @@ def score_toxicity(texts: pl.Series, languages: pl.Series, models: Mapping[str, 
     """From 0 to 1, and null in a language with no model."""
     scores = np.full(len(texts), np.nan, np.float32)
     for language, model in models.items():
-        if len(rows := (languages == language).arg_true()):
-            scores[rows.to_numpy()] = toxicity_of(texts.gather(rows), model)
+        if (is_scored := (languages == language).fill_null(False)).any():
+            scores[is_scored.to_numpy()] = toxicity_of(texts.filter(is_scored), model)
     return pl.Series("toxicity", scores, nan_to_null=True)
 
 
@@ -38,7 +38,7 @@ def toxicity_of(texts: pl.Series, model: LinearModel) -> np.ndarray:
     """The mean of the worst third of each text's windows.
 
     So a page of abuse counts even with harmless filler, and an essay is not condemned for its angriest lines.
-    A text with three different slurs has only its three worst windows counted, since hate can be diluted too.
+    A text full of slurs is judged by its few worst windows, however much else it says.
     """
     windows, counts = _windows(texts)
     logits = np.empty(len(windows.offsets) - 1)
@@ -46,15 +46,28 @@ def toxicity_of(texts: pl.Series, model: LinearModel) -> np.ndarray:
         offsets = windows.offsets[first : first + _WINDOWS_AT_ONCE + 1]
         some = Utf8(windows.data[offsets[0] : offsets[-1]], offsets - offsets[0])
         logits[first : first + _WINDOWS_AT_ONCE] = predict(model, _passages(some))
-    owners, places = _owners_and_places(counts)
+    owners, _ = _owners_and_places(counts)
     worst_first = logits[np.lexsort((-logits, owners))]
-    taken = (counts + 2) // 3
-    # Only texts with a bad window are searched for slurs.
-    rows = np.flatnonzero((taken > 3) & (worst_first[places == 0] > 0))
-    slurs = prose_of(texts.gather(rows)).str.extract_all(_SLURS).list.eval(pl.element().str.to_lowercase().str.head(3))
-    taken[rows[slurs.list.n_unique().to_numpy() >= 3]] = 3
-    worst_first = np.where(taken[owners] > 1, worst_first.clip(max=_HIGHEST_LOGIT), worst_first)
-    return probability(np.bincount(owners, worst_first * (places < taken[owners]), len(counts)) / taken)
+    # No window among several may outweigh the others.
+    worst_first = np.where(counts[owners] > 3, worst_first.clip(max=_HIGHEST_LOGIT), worst_first)
+    scores = _mean_of_first(worst_first, counts, (counts + 2) // 3)
+    at_worst = _mean_of_first(worst_first, counts, np.minimum(counts, 3 + counts // 50))
+    starts = windows.offsets[np.append(0, np.cumsum(counts))]
+    for row in np.flatnonzero(at_worst > scores.clip(1)):
+        if _is_full_of_slurs(windows.data[starts[row] : starts[row + 1]]):
+            scores[row] = at_worst[row]
+    return probability(scores)
+
+
+def _mean_of_first(logits: np.ndarray, counts: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    owners, places = _owners_and_places(counts)
+    return np.bincount(owners, logits * (places < taken[owners]), len(counts)) / taken
+
+
+def _is_full_of_slurs(prose: np.ndarray) -> bool:
+    """Three different ones, and one in every thousand words or so."""
+    slurs = [slur.lower() for slur in _SLUR.findall(prose.data)]
+    return len({slur[:3] for slur in slurs}) >= 3 and len(slurs) >= len(prose) / 6000
 
 
 def train_toxicity(texts: pl.Series, is_toxic: np.ndarray) -> LinearModel:

@@ -31,7 +31,7 @@ DETAILS = [
     ("/?ip={}", "93.184.216.34", "IP"),
     ("/f?X-Amz-Date=20240101T000000Z&X-Amz-Signature={}", "5d41402abc4b2a76b9719d911017c592" * 2, "SECRET"),
     ("/f?X-Goog-Credential={}&b=1", "AK1A7Q2%2F20240101%2Fauto", "SECRET"),
-    ("/f?sv=2022-11-02&sig={}", f"{TOKEN}%2Bab%3D", "SECRET"),
+    ("/f?sv=2022-11-02&sig={}", f"%2F{TOKEN}%2Bab%3D", "SECRET"),
     ("/cart;jsessionid={}?page=2", "1A530637289A03B07199A44E8D531427", "SECRET"),
     ("/?PHPSESSID={}", "el4ukv0kqbvoirg7nkp4dncpk3", "SECRET"),
     ("/(S({}))/a.aspx", "lit3py55t21z5v55vlm25s55", "SECRET"),

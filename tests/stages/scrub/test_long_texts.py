@@ -28,7 +28,6 @@ def test_a_text_read_in_parts_gives_the_same_result(part_bytes, monkeypatch):
     texts = originals.str.replace_all("电话：\n", "")
     whole = redact_and_count(texts, originals=originals)
     assert whole.select("redacted_phone", "redacted_email").row(1) == (18, 9)
-    for module in (parts, search):
-        monkeypatch.setattr(module, "PART_BYTES", part_bytes)
+    monkeypatch.setattr(parts, "PART_BYTES", part_bytes)
     monkeypatch.setattr(search, "_OVERLAP", 100)
     assert redact_and_count(texts, originals=originals).equals(whole)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from datapipe_assets.stages.scrub.pii.parts import PART_BYTES
+from datapipe_assets.stages.scrub.pii.parts import is_long, rows_of
 from datapipe_assets.stages.scrub.pii.search import rows_with_candidates
 from datapipe_assets.text.kernels import NEWLINE, find, helper, kernel, peek, put
 from datapipe_assets.text.utf8 import Utf8, as_series, as_utf8
@@ -16,17 +16,14 @@ _FAR_REACHING = r"\|\n|\t|```|~~~|\$\$"
 
 def rows_at_risk(originals: pl.Series, texts: pl.Series) -> list[int]:
     """The rows where an edit touched a candidate or its context. Elsewhere a detail looks as it did before."""
-    edited = (originals != texts).arg_true()
-    is_long = originals.gather(edited).str.len_bytes() > PART_BYTES
-    rows = edited.filter(~is_long)
-    if rows.is_empty():
-        return edited.to_list()
-    before, after = as_utf8(originals.gather(rows)), as_utf8(texts.gather(rows))
+    is_edited, is_book = (originals != texts).fill_null(False), is_long(originals)
+    rows = (is_edited & ~is_book).arg_true()
+    before, after = as_utf8(rows_of(originals, rows)), as_utf8(rows_of(texts, rows))
     out, offsets = np.empty(len(before.data), np.uint8), np.zeros_like(before.offsets)
     _write_changes(before.data, before.offsets, after.data, after.offsets, out, offsets)
     changes = as_series(Utf8(out, offsets))
     risky = {*rows_with_candidates(changes), *changes.str.contains(_FAR_REACHING).arg_true()}
-    return sorted([*rows.gather(sorted(risky)), *edited.filter(is_long)])
+    return sorted([*(rows[index] for index in risky), *(is_edited & is_book).arg_true()])
 
 
 @kernel

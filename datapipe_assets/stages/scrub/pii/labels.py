@@ -11,16 +11,16 @@ Label = Literal["phone", "card", "ssn", "id", "other"]
 
 _WORDS = {
     "phone": r"(?:tele|cell|smart)?phones?|tel|tlf|tele?fono?|t[eé]l[eé]phone|t[eé]l|(?:tele)?fax|mobile?|mob|cell|ph"
-    r"|whatsapp|wechat|weixin|[vw]x(?=[^a-z]{0,3}\Z)|wa\.me|sms|hotline|helpline|landline|toll.free|voicemail|dial(?:ing)?"
-    r"|call(?:ing|s(?= (?:to|at|on|from)\b))?|answering"
+    r"|whatsapp|wechat|weixin|[vw]x(?=[^a-z]{0,3}\Z)|wa\.me|sms|hotline|helpline|landline|toll.free|voicemail"
+    r"|dial(?:ing)?|call(?:ing|s(?= (?:to|at|on|from)\b))?|answering"
     r"|(?:reach|ring|text|contact|message)(?:ed|s)?(?= (?:me|us|him|her|them|at|on|to)\b|:| \(?[0-9])"
     r"|(?:my|his|her|our|contact) number|(?:desk|office|home|work|direct|[tmpf])(?=:)",
     "card": r"cards?|cc|visa|mastercard|amex|maestro|unionpay|credit|debit",
     "ssn": r"ssns?|ss(?= ?#)|social security|itin|taxpayer",
     "id": r"(?:resident|national|citizen|identity|chinese) (?:id|identity|card)(?: card)?|id card",
     "other": r"isbn(?:-?1[03])?|issn|doi|pmid|oclc|ean|upc|gtin|asin|sku|imei|serial|part|model|item|order|invoice"
-    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|[a-z]{0,12}uid|log|pp|cas|code|zip"
-    r"|total|amount|count|population",
+    r"|tracking|patent|ref|reference|case|ticket|version|build|timestamp|epoch|seed|licen[cs]e|id|[a-z]{0,12}uid"
+    r"|log|pp|cas|code|zip|total|amount|count|population",
 }
 _CHINESE = {
     "phone": r"电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|专线|專線"
@@ -53,6 +53,8 @@ _UNIT = re.compile(
     re.I | re.A,
 )
 _OPERATOR_BEFORE = re.compile(r"(?:[$€£¥￥^*%<>\[{]|[=+] \(?|=|\breturn |[0-9] [-/x×] |[a-z_]\() ?\Z")
+_GAP_IN_URL = re.compile(r"(?:[_\-]?(?:number|no|[号號][码碼]?))?[/_\-:：= ]{0,3}\+?")
+_CELL_BORDER = re.compile(r"[|\t]")
 _HAN = re.compile("[一-鿿]")
 
 
@@ -61,10 +63,8 @@ def may_have_label(passage: Passage, start: int, end: int) -> bool:
     context = " " + before(passage.text, start, 48).lower()
     if _PERSONAL_WORD.search(context) or (not context.isascii() and _PERSONAL_CHINESE.search(context)):
         return True
-    is_cell = (
-        "|" in context[-8:] or "\t" in context[-8:] or passage.text[end] in "|\t" or passage.text.startswith(" |", end)
-    )
-    return bool(_PHONE_AFTER.match(passage.text, end)) or (is_cell and label_of_column(passage, start) is not None)
+    is_cell = _CELL_BORDER.search(passage.text, max(0, start - 8), end + 2) is not None
+    return bool(_PHONE_AFTER.match(passage.text, end) or (is_cell and label_of_column(passage, start)))
 
 
 def label_of(text: str, start: int, end: int, *, strict: bool) -> Label | None:
@@ -97,9 +97,7 @@ def label_in_url(text: str, start: int, digits: str) -> Label | None:
     """In a path, a word such as `mobile` mostly names a part of the site, so the number must look like a phone's."""
     context = before(text, start, 24).lower()
     match = next(reversed(list(_LABEL.finditer(context))), None)
-    if not match or not re.fullmatch(
-        r"(?:[_\-]?(?:number|no|[号號][码碼]?))?[/_\-:：= ]{0,3}\+?", context[match.end() :]
-    ):
+    if not match or not _GAP_IN_URL.fullmatch(context, match.end()):
         return None
     is_explicit = match[0] == "wa.me" or not match[0].isascii() or re.search(r"\b(?:tel|sms|fax):/*\+?\Z", context)
     if match.lastgroup != "phone" or is_explicit or MOBILE_OR_AMERICAN.fullmatch(digits):
@@ -110,14 +108,6 @@ def label_in_url(text: str, start: int, digits: str) -> Label | None:
 def label_of_column(passage: Passage, start: int) -> Label | None:
     role = role_of(passage.column_name(start))
     return role if role in ("phone", "card", "ssn", "id", "other") else None
-
-
-def is_among_figures(text: str, start: int, end: int) -> bool:
-    """Whether the next cell of a table, on either side, holds a long number or a decimal."""
-    cells = (
-        re.split(r"\||\t| {2,}", before(text, start, 40))[-2:-1] + re.split(r"\||\t| {2,}", text[end : end + 40])[1:2]
-    )
-    return any(re.fullmatch(r"[-+$]?(?:[\d ,]{4,}|\d*\.\d+%?)", cell.strip()) for cell in cells)
 
 
 def has_unit(text: str, start: int, end: int) -> bool:

@@ -24,6 +24,7 @@ _ENDINGS: dict[Role, str] = {
     "id": r"id_card|(?:national|resident|citizen)_id|身[份分][证證]",
     "card": r"(?:credit|debit|bank)?card|cc|pan|[银銀]行卡|卡[号號]",
     "iban": r"iban",
+    # An IP address is found by its form. It is named here so as not to pass for a street address.
     "ip": r"ip(?:v[46])?_(?:addr(?:ess)?)?|remote_addr",
     "address": r"address(?:_line)?|street|[地住]址",
     "other": r"id|[ug]uid|isbn|issn|doi|sku|hash|digest|checksum|version|time_(?:stamp)?|date|count|total|amount|size"
@@ -39,7 +40,7 @@ _NUMBER = re.compile(r"[+(]{0,2}\d[\d ()./+\-]{5,30}[\dXx](?: ?(?:x|ext\.?) ?\d{
 _DATE_OR_DECIMAL = re.compile(r"(?:19|20)\d\d([-/.])\d\d\1\d\d|\d+\.\d+")
 _NO_SECRET = re.compile(r"\[[A-Z]+\]|<.*>|[*x.…]+|true|false|yes|off|null|none|undefined|required|hidden", re.I)
 _STAND_IN = re.compile(
-    r"[\[<{$%].*|test|foo|bar|tiger|postgres|guest|(?:(?:your|my|insert)[a-z_\-]*|(?-i:[A-Z_]+_)|api_?)?"
+    r"[\[<{].*|\$\{?[A-Z_]+\}?|\$|%s?|test|foo|bar|tiger|postgres|guest|(?:(?:your|my|insert)[a-z_\-]*|(?-i:[A-Z_]+_)|api_?)?"
     r"(?:key|token|secret|pass(?:word|wd|phrase)?|pwd?)(?:[_\-]?here)?",
     re.I,
 )
@@ -74,10 +75,8 @@ def kind_of_field(role: Role | None, value: str) -> PiiKind | None:
     if role == "iban":
         return role if re.fullmatch(r"[A-Za-z]{2}\d\d[A-Za-z\d ]{11,40}", value) else None
     if role == "address":
-        is_postal = (
-            len(value) <= 200 and re.search(r"\d", value) and re.search(r"[^\W\d]{2} | [^\W\d]{2}|[一-鿿]", value)
-        )
-        return role if is_postal and "@" not in value else None
+        has_words = re.search(r"[^\W\d]{2} | [^\W\d]{2}|[一-鿿]", value[:200])
+        return role if has_words and len(value) <= 200 and re.search(r"\d", value) and "@" not in value else None
     return None
 
 

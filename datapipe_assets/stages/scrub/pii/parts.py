@@ -1,10 +1,24 @@
 """Cuts a long text into parts, since a Python string of a whole book can take four bytes a character."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
 PART_BYTES = 1 << 20
+
+
+def is_long(texts: pl.Series) -> pl.Series:
+    # Polars takes a lone row for a scalar, and copies it four times to measure it.
+    padded = pl.concat([texts, pl.Series(texts.name, [""])])
+    return (padded.str.len_bytes() > PART_BYTES).fill_null(False).head(len(texts))
+
+
+def rows_of(texts: pl.Series, rows: Iterable[int]) -> pl.Series:
+    """In rising order. Unlike `gather`, it copies no text."""
+    is_wanted = np.zeros(len(texts), np.bool_)
+    is_wanted[list(rows)] = True
+    return texts.filter(pl.Series(is_wanted))
 
 
 def parts_of(texts: pl.Series, row: int) -> Iterator[str]:

@@ -38,7 +38,11 @@ def is_phone(written: str, digits: str, around: Surroundings) -> bool:
         if not re.fullmatch(r"[\d ]+", written):
             return is_proven
         is_round = digits.endswith("00000") or int(digits).bit_count() == 1 or (int(digits) + 1).bit_count() == 1
-        is_likely = (around.stands_alone and (" " in written or not around.needs_proof)) or around.is_whole_value or around.is_in_chinese
+        is_likely = (
+            (around.stands_alone and (" " in written or not around.needs_proof))
+            or around.is_whole_value
+            or around.is_in_chinese
+        )
         return (is_likely or around.label is not None) and not is_round
     if not 10 <= len(digits) <= 14:
         return False

@@ -10,7 +10,7 @@ from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.safety import PII_KINDS, Pii, PiiKind
 from datapipe_assets.stages.scrub.pii.detector import Span, merged, placeholder
 from datapipe_assets.stages.scrub.pii.edits import rows_at_risk
-from datapipe_assets.stages.scrub.pii.parts import parts_of
+from datapipe_assets.stages.scrub.pii.parts import parts_of, rows_of
 from datapipe_assets.stages.scrub.pii.passage import Source
 from datapipe_assets.stages.scrub.pii.search import find_pii
 from datapipe_assets.stages.scrub.pii.traces import find_traces
@@ -41,7 +41,7 @@ def redact_and_count(
     if originals is not None and kinds:
         originals = originals.cast(pl.String)
         at_risk = rows_at_risk(originals, texts)
-        for index, details in find_pii(originals.gather(at_risk), kinds, source).items():
+        for index, details in find_pii(rows_of(originals, at_risk), kinds, source).items():
             row = at_risk[index]
             if traces := find_traces(originals.slice(row, 1), details, texts.slice(row, 1), found.get(row, [])):
                 found[row] = merged([*found.get(row, []), *traces])

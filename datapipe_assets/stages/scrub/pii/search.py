@@ -12,7 +12,7 @@ import polars as pl
 from datapipe_assets.recipe.safety import PII_KINDS, PiiKind
 from datapipe_assets.stages.scrub.pii import addresses, addresses_zh, emails, ibans, ips, keys, numbers, secrets, urls
 from datapipe_assets.stages.scrub.pii.detector import Detector, Span, merged
-from datapipe_assets.stages.scrub.pii.parts import PART_BYTES, parts_of
+from datapipe_assets.stages.scrub.pii.parts import is_long, parts_of
 from datapipe_assets.stages.scrub.pii.passage import Passage, Source
 from datapipe_assets.text.structure import read_structure
 from datapipe_assets.text.utf8 import as_utf8
@@ -36,7 +36,7 @@ def find_pii(texts: pl.Series, kinds: Collection[PiiKind] = PII_KINDS, source: S
     if not kinds or texts.is_empty():
         return {}
     texts = texts.cast(pl.String)
-    long_rows = (texts.str.len_bytes() > PART_BYTES).arg_true()
+    long_rows = is_long(texts).arg_true()
     found = _search(texts.clone().scatter(long_rows, None) if len(long_rows) else texts, source)
     for row in long_rows:
         found[row] = list(_search_long_text(texts, row, source))

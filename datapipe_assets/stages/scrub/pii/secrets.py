@@ -26,7 +26,9 @@ _ASSIGNED_NAME = re.compile(
     r"(?: {0,3}(?:[:：=]|=>|:=|is|是|为|為)[:：]? {0,3}|(?<=Bearer) |(?<=Basic) )[\"'`]?\Z",
     re.I,
 )
-_VALUE = re.compile(r"(?:[A-Za-z0-9_\-+/.~!@#%^*$]|&(?![\w.\-]{1,40}[=;])){5,2000}[A-Za-z0-9_+/!#*$]={0,2}(?![A-Za-z0-9_(\[])")
+_VALUE = re.compile(
+    r"(?:[A-Za-z0-9_\-+/.~!@#%^*$]|&(?![\w.\-]{1,40}[=;])){5,2000}[A-Za-z0-9_+/!#*$]={0,2}(?![A-Za-z0-9_(\[])"
+)
 _CODE_OR_EXAMPLE = re.compile(
     r"(?i)^\$[a-z_]|your|xxxx|\*\*\*|placeholder|^[a-z_]+(?:[._\-/][a-z_]+[0-9]{0,3})+\Z|^(?:base64|(?:scram-)?sha-?\d+)\Z"
 )
