@@ -41,7 +41,8 @@ def report_documents(texts: pl.Series) -> None:
     sets = {"nothing to find": whole.filter(is_clean), "the same, less its last line": edited.filter(is_clean)}
     for name, documents in (sets | {"all texts, less their last line": edited}).items():
         seconds = least_seconds(partial(scrub_and_rescan, documents, models))
-        print(f"{name}: {seconds * 3e9 / documents['extracted_text'].str.len_bytes().sum():.0f} µs for 3 kB")
+        size = int(documents["extracted_text"].str.len_bytes().sum())
+        print(f"{name}: {seconds * 1e6 * 3000 / size:.0f} µs for 3 kB")
 
 
 def report(data: Path) -> None:
