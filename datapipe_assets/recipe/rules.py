@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool, create_model, field_validator
 
 from datapipe_assets.recipe.kinds import Kind
-from datapipe_assets.recipe.rule_table import RULES, Rule
+from datapipe_assets.recipe.rule_table import RULES, Method, Rule
 from datapipe_assets.recipe.section import Section, Share
 
 
@@ -16,8 +16,12 @@ def _number_or_false(value: object) -> object:
 
 
 def _describe(rule: Rule) -> str:
-    defaults = ", ".join(f"{name} {'off' if bound is None else f'{bound:,g}'}" for name, bound in rule.bounds.items())
-    return f"{rule.description} Fate: `{rule.reason}`. Default: {defaults.replace('1e+06', '1,000,000')}."
+    parts = [f"{rule.description} Fate: `{rule.reason}`."]
+    for title, bounds in {"Drops": rule.certain, "Advisory": rule.bounds}.items():
+        if bounds:
+            listed = (f"{name} {'off' if bound is None else f'{bound:,.7g}'}" for name, bound in bounds.items())
+            parts.append(f"{title}: {', '.join(listed)}.")
+    return " ".join(parts)
 
 
 _Bound = Annotated[StrictBool | float | None, BeforeValidator(_number_or_false)]
@@ -26,11 +30,16 @@ Bounds: Any = create_model("Bounds", __base__=Section, **_KEYS)
 
 
 class Rules(Bounds):
-    """The basic, Gopher, C4 and FineWeb rules. A bound set here is for web and synthetic text; false turns it off."""
+    """The basic, Gopher, C4 and FineWeb rules. A bound set here drops web and synthetic text; false turns it off."""
 
     enabled: bool = True
     remove_lines: bool = True
-    """C4's line filter, for English web text: lines under 3 words, "javascript", cookie and policy notices."""
+    """Takes leftover notices, share bars and footers out of web text."""
+    method: Method = "prose"
+    """`published` judges code, formulas and tables as if they were prose, splits Chinese with jieba, and removes the
+    lines that C4 does from English: those under 3 words, and any that mention JavaScript or a policy."""
+    strict: bool = False
+    """True makes the advisory rules drop too, whatever the quality model says."""
     languages: dict[str, Bounds] = {}
     """The same bounds for web text in one language, as in `[rules.languages.zh]`."""
     kinds: dict[Kind, Bounds] = {}
@@ -47,13 +56,25 @@ class Rules(Bounds):
         return {language.lower(): bounds for language, bounds in languages.items()}
 
     def bound(self, rule: Rule, kind: Kind, language: str | None) -> float | None:
-        """None if the rule is off."""
+        """The bound past which a text is dropped. None if there is none."""
+        given = self._given(rule, kind, language)
+        if given is not None:
+            return None if given is False else given
+        advisory = rule.advisory_bound(kind, language, self.method) if self.strict else None
+        return rule.certain_bound(kind, language) if advisory is None else advisory
+
+    def advisory_bound(self, rule: Rule, kind: Kind, language: str | None) -> float | None:
+        """The bound past which a text is in doubt. None if there is none, or if the recipe sets the rule."""
+        return rule.advisory_bound(kind, language, self.method) if self._given(rule, kind, language) is None else None
+
+    def _given(self, rule: Rule, kind: Kind, language: str | None) -> float | bool | None:
+        if not self.enabled:
+            return False
         tables = [self.kinds.get(kind)]
         if kind in ("web", "synthetic"):
             tables = [self.languages.get(language or ""), *tables, self]
         given = (getattr(table, rule.key) for table in tables if table is not None)
-        bound = next((each for each in given if each is not None), rule.default(kind, language))
-        return None if bound is False or not self.enabled else bound
+        return next((each for each in given if each is not None), None)
 
 
 class RulesRecipe(Section):

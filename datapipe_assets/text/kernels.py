@@ -100,6 +100,21 @@ def is_any(_typing: Any, _point: Any, characters: Any) -> _Typed:
     return (types.boolean(types.int64, characters), generate) if isinstance(characters, types.Literal) else None
 
 
+@intrinsic
+def eight_bytes(_typing: Any, data: Any, _at: Any) -> _Typed:
+    """The bytes from `at` on, as one number."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(_load(context, builder, data, arguments[0], arguments[1], 8), _INT)
+
+    return types.uint64(data, types.int64), generate
+
+
+@intrinsic
+def count_bits(_typing: Any, _mask: Any) -> _Typed:
+    return types.int64(types.int64), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
 @small_helper
 def first_bits(number: int) -> int:
     """A mask for the first `number` bytes of a block."""

@@ -55,6 +55,12 @@ class Structure(NamedTuple):
         """Each line's LineKind."""
         return self.lines["kind"]
 
+    def bodies(self, numbers: np.ndarray) -> pl.Series:
+        """These lines, counted over all texts, without their indentation and markers."""
+        joined = np.empty(len(self.texts.data) + len(self.offsets), np.uint8)
+        size = _join_bodies(self.texts.data, self.lines, numbers, joined)
+        return pl.Series([joined[:size].tobytes()]).cast(pl.String).str.split("\n").explode()[:-1]
+
 
 class Prose(NamedTuple):
     texts: Utf8
@@ -121,6 +127,15 @@ def _read_lines(data: np.ndarray, text_offsets: np.ndarray, all_lines: np.ndarra
         mark_underlined_headings(data, lines)
         mark_unmarked_items(data, lines)
         mark_verse(data, lines)
+
+
+@kernel
+def _join_bodies(data: np.ndarray, lines: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> int:
+    size = 0
+    for number in numbers:
+        size = put(out, size, body_of(data, lines[number])) + 1
+        out[size - 1] = NEWLINE
+    return size
 
 
 @kernel

@@ -17,10 +17,10 @@ class Utf8(NamedTuple):
 
 def as_utf8(texts: pl.Series) -> Utf8:
     """A null counts as an empty text."""
-    texts = texts.cast(pl.String).fill_null("")
-    offsets = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(texts.str.len_bytes().to_numpy(), dtype=np.int64, out=offsets[1:])
-    return Utf8(np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8), offsets)
+    # Joined in Python, since polars makes several copies of a long text on the way.
+    pieces = [piece or b"" for piece in texts.cast(pl.String).cast(pl.Binary).to_list()]
+    offsets = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
+    return Utf8(np.frombuffer(b"".join(pieces), np.uint8), offsets)
 
 
 def as_series(texts: Utf8) -> pl.Series:

@@ -1,97 +1,121 @@
 """Tokens as the published rules count them: words, with numbers and addresses in one piece, and punctuation marks."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numba import njit
 
 from datapipe_assets.text.hashing import mix
-from datapipe_assets.text.utf8 import Utf8
-from datapipe_assets.text.words import find_words
+from datapipe_assets.text.kernels import (
+    BLOCK,
+    SPACE,
+    as_int,
+    count_bits,
+    find,
+    first_bits,
+    has,
+    helper,
+    is_any,
+    is_digit,
+    is_in,
+    is_letter,
+    peek,
+    places_between,
+    point_at,
+    small_helper,
+    vocabulary,
+    word_at,
+)
+from datapipe_assets.text.words import Words
 
-_DOT, _COMMA, _COLON, _SLASH, _AT, _UNDERSCORE, _APOSTROPHE, _HYPHEN = b".,:/@_'-"
-
-
-class Tokens(NamedTuple):
-    """The tokens of text `i` are items `offsets[i]:offsets[i + 1]` of the other arrays."""
-
-    hashes: np.ndarray  # uint64
-    starts: np.ndarray  # uint32, bytes into Utf8.data
-    lengths: np.ndarray  # int32, in characters
-    letters: np.ndarray  # int32; -1 for a punctuation mark
-    offsets: np.ndarray  # int64
-
-
-def find_tokens(texts: Utf8, is_segmented: np.ndarray) -> Tokens:
-    """In a segmented text spaces mark the words, so Han characters that touch are one."""
-    return Tokens(*_tokens(*texts, *find_words(texts), is_segmented))
-
-
-@njit(cache=True)
-def _tokens(
-    data: np.ndarray,
-    text_offsets: np.ndarray,
-    words: np.ndarray,
-    word_starts: np.ndarray,
-    word_ends: np.ndarray,
-    word_offsets: np.ndarray,
-    is_segmented: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    room = len(data) + 1
-    hashes, starts = np.empty(room, np.uint64), np.empty(room, np.uint32)
-    lengths, letters = np.empty(room, np.int32), np.empty(room, np.int32)
-    offsets, count = np.zeros(len(text_offsets), np.int64), 0
-    for text in range(len(text_offsets) - 1):
-        at, in_address = text_offsets[text], False
-        for word in range(word_offsets[text], word_offsets[text + 1] + 1):
-            is_last = word == word_offsets[text + 1]
-            start = text_offsets[text + 1] if is_last else np.int64(word_starts[word])
-            gap, joins = start - at, False
-            if gap == 1 and data[at] == 32:
-                in_address = False
-            else:
-                if not is_last and word > word_offsets[text]:
-                    in_address = in_address or (gap == 3 and data[at] == _COLON and data[at + 1] == _SLASH)
-                    for position in range(at, start):
-                        in_address = in_address and data[position] > 32
-                    joins = in_address or (is_segmented[text] if gap == 0 else gap == 1 and _binds(data, at))
-                    if (gap == 1 and data[at] == _APOSTROPHE) or (gap == 3 and data[at + 2] == 0x99 and data[at] > 127):
-                        at = start  # "don't" is two words and no mark.
-                while at < start and not joins:
-                    byte, after = data[at], at + 1
-                    while after < start and (
-                        data[after] >> 6 == 2 or (data[after] == byte and byte in (_DOT, _HYPHEN))
-                    ):
-                        after += 1
-                    if byte > 32:
-                        hashes[count] = mix(np.uint64(byte) + (np.uint64(data[after - 1]) << np.uint64(32)))
-                        starts[count], lengths[count], letters[count] = at, 1 if byte > 127 else after - at, -1
-                        count += 1
-                    at = after
-            if is_last:
-                break
-            at, length, digits = np.int64(word_ends[word]), np.int64(0), np.int64(0)
-            for inside in range(np.uint64(start), np.uint64(at)):
-                length += data[inside] >> 6 != 2
-                digits += np.uint8(data[inside] - 48) < 10
-            if joins:
-                hashes[count - 1] = mix(hashes[count - 1]) + words[word]
-                lengths[count - 1] += gap + length
-                letters[count - 1] += length - digits
-            else:
-                hashes[count], starts[count], lengths[count], letters[count] = (
-                    words[word],
-                    start,
-                    length,
-                    length - digits,
-                )
-                count += 1
-        offsets[text + 1] = count
-    return hashes[:count], starts[:count], lengths[:count], letters[:count], offsets
+MARK = -1
+"""In place of a punctuation mark's number of letters."""
+_ABBREVIATIONS = vocabulary(
+    "Mr Mrs Ms Dr Prof Jr St Mt Gov Sen Rep Rev Gen Inc Co Corp Ltd vs Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
+)
 
 
-@njit(cache=True)
-def _binds(data: np.ndarray, at: int) -> bool:
-    """Whether the one mark between two words makes them a single token, as in 1,000.5 or example.com."""
-    between_digits = 48 <= data[at - 1] <= 57 and 48 <= data[at + 1] <= 57
-    return data[at] in (_DOT, _AT, _UNDERSCORE) or (between_digits and data[at] in (_COMMA, _COLON, _SLASH))
+@helper
+def find_tokens(
+    text: np.ndarray, words: Words, is_segmented: bool, hashes: np.ndarray, lengths: np.ndarray, letters: np.ndarray
+) -> int:
+    """Writes each token's hash, characters and letters, and gives the number of tokens.
+
+    In a segmented text, spaces mark the Chinese words. Elsewhere Han characters go in pairs, as most words do, and
+    the commonest words of one character stand alone. That counts nearly as jieba does, and far faster.
+    """
+    at = count = address_end = 0
+    awaits_han = False
+    for word in range(len(words.hashes)):
+        start, end = as_int(words.starts[word]), as_int(words.ends[word])
+        gap, joins = start - at, False
+        pairs = end - start == 3 and 0xE4 <= text[start] <= 0xE9 and not _stands_alone(point_at(text, start)[0])
+        if gap == 0:
+            joins = word > 0 and (is_segmented or (awaits_han and pairs))
+        elif gap > 1 or text[at] != SPACE:
+            if word > 0 and gap == 3 and has(text, at, "://"):
+                address_end = find(text, at, len(text), " \t\n")
+            joins = word > 0 and (start < address_end or (gap == 1 and _binds(text, at)))
+            if not joins and not (word > 0 and _is_silent(text[at:start])):
+                at += word > 0 and has(text, at, ".") and _is_abbreviation(text, as_int(words.starts[word - 1]), at)
+                count = _put_marks(text[at:start], count, hashes, lengths, letters)
+        length, digits = _measure(text, start, end)
+        place = np.uintp(count - joins)
+        hashes[place] = mix(hashes[place]) + words.hashes[word] if joins else words.hashes[word]
+        lengths[place] = (lengths[place] + gap) * joins + length
+        letters[place] = letters[place] * joins + length - digits
+        at, count, awaits_han = end, count + 1 - joins, pairs and not joins
+    return _put_marks(text[at:], count, hashes, lengths, letters)
+
+
+@small_helper
+def _stands_alone(point: int) -> bool:
+    return is_any(point, "的了是在和也就都而与與及或被我你他她这這有为為于於年月日")
+
+
+@small_helper
+def _binds(text: np.ndarray, at: int) -> bool:
+    """Whether the one mark between two words makes them a single token, as in 1,000.5, B-52 or example.com."""
+    between_digits = is_digit(peek(text, at - 1)) and is_digit(peek(text, at + 1))
+    if has(text, at, "-"):
+        return is_letter(peek(text, at - 1)) and is_digit(peek(text, at + 1))
+    return is_any(peek(text, at), ".@_&") or (between_digits and is_any(peek(text, at), ",:/"))
+
+
+@small_helper
+def _is_abbreviation(text: np.ndarray, start: int, end: int) -> bool:
+    """Its dot is part of it."""
+    if end - start > 4 or not is_letter(peek(text, start)) or has(text, end, ".."):
+        return False
+    return end - start == 1 or is_in(word_at(text, start, False)[0], _ABBREVIATIONS)
+
+
+@small_helper
+def _is_silent(gap: np.ndarray) -> bool:
+    """An apostrophe inside a word is no token, and Tibetan and Ethiopic put a sign where others put a space."""
+    point, after = point_at(gap, 0)
+    return after == len(gap) and is_any(point, "'’་፡")
+
+
+@small_helper
+def _measure(text: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    """A word's characters and digits."""
+    length, digits = end - start, 0
+    for block in range(start, end, BLOCK):
+        inside = first_bits(end - block)
+        length -= count_bits(places_between(text, block, 0x80, 0xBF) & inside)
+        digits += count_bits(places_between(text, block, 0x30, 0x39) & inside)
+    return length, digits
+
+
+@small_helper
+def _put_marks(gap: np.ndarray, count: int, hashes: np.ndarray, lengths: np.ndarray, letters: np.ndarray) -> int:
+    """Each character that is no space is a token, and so is a run of dots or hyphens."""
+    at = 0
+    while at < len(gap):
+        point, after = point_at(gap, at)
+        while is_any(point, ".-") and peek(gap, after) == point:
+            after += 1
+        if point > SPACE:
+            hashes[count], letters[count] = mix(np.uint64(point << 32)), MARK
+            lengths[count] = min(after - at, 3) if point < 0x80 else 1
+            count += 1
+        at = after
+    return count

@@ -38,7 +38,7 @@ from datapipe_assets.text.markup.line import (
 )
 
 _SECTIONS = vocabulary("part chapter section paragraph title")
-_MAX_HEADING_BYTES = 120
+_MAX_HEADING_BYTES, _MAX_DASHED_BYTES = 120, 30
 
 
 @small_helper
@@ -131,6 +131,8 @@ def _after_list_marker(text: np.ndarray, at: int) -> int:
     if is_shape or is_circled_number or is_any(point, "•·‣⁃∙・･※★☆✓✔✅☐☑❖✦♦→⇒🔹🔸👉\uf0b7\uf0a7"):
         return after + 3 * has(text, after, "\ufe0f")
     if is_any(point, "-*+–－"):
+        if len(text) - at <= _MAX_DASHED_BYTES and has(text, max(len(text) - 2, after + 1), " -"):
+            return 0  # A label between dashes, such as "- Advertisement -".
         return after if is_any(following, " \t") or (is_any(point, "-－") and following >= 0xE3) else 0
     if has(text, at, "\\item") and not is_letter(peek(text, at + 5)):
         return at + 5
