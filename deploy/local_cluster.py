@@ -1,4 +1,4 @@
-"""A whole cluster on loopback: Postgres, Redis, S3, Dagster's webserver and daemon, and two Celery workers."""
+"""A whole cluster on loopback: Postgres, Redis, S3, the UI, the pages, the daemon and two Celery workers."""
 
 import argparse
 import os
@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from datapipe_assets.cli.main import COMMANDS
 from datapipe_assets.home import Home, ensure_home
 from deploy import services
 from deploy.services import BUCKET, HOST, Environment, running
@@ -39,6 +40,8 @@ def local_cluster(folder: Path, port: int) -> Iterator[Cluster]:
         "POLARS_MAX_THREADS": "1",
     }
     environment["PYTHONPATH"] = os.pathsep.join([str(_HERE), str(_HERE.parent)])
+    pages_port = services.free_port()
+    environment["DATAPIPE_PAGES_URL"] = f"http://{HOST}:{pages_port}"
     with ExitStack() as stack:
         for service in (services.postgres, services.redis, services.s3):
             environment |= stack.enter_context(service(folder))
@@ -51,6 +54,10 @@ def local_cluster(folder: Path, port: int) -> Iterator[Cluster]:
         start("webserver", _BIN / "dagster-webserver", *workspace, "--host", HOST, "--port", port, port=port)
         celery = (_BIN / "celery", "--app", "dagster_celery.app", "worker", "--concurrency", 1, "--queues", "dagster")
         workers = [start(f"worker-{number}", *celery, "--hostname", f"worker-{number}@%h") for number in (1, 2)]
+        if "pages" in COMMANDS:
+            start(
+                "pages", sys.executable, "-m", "datapipe_assets.cli.main", "pages", "--host", HOST, "--port", pages_port
+            )
         start("daemon", _BIN / "dagster-daemon", "run", *workspace)
         yield Cluster(home, environment, workers)
 
@@ -70,7 +77,9 @@ def main() -> None:
     with suppress(KeyboardInterrupt), local_cluster(folder, args.port) as cluster:
         exports = (f"export {name}={shlex.quote(value)}\n" for name, value in cluster.environment.items())
         services.write_private(folder / "env", "".join(exports))
-        print(f"Dagster UI: http://{HOST}:{args.port}\nLanding folder: {cluster.home.landing(cluster.home.recipe())}")
+        print(f"Dagster UI: http://{HOST}:{args.port}")
+        print(f"Pages for the data lead: {cluster.environment['DATAPIPE_PAGES_URL']}")
+        print(f"Landing folder: {cluster.home.landing(cluster.home.recipe())}")
         print(f"For `datapipe status` and the like: source {folder / 'env'}\nCtrl-C stops the cluster.", flush=True)
         signal.pause()
 

@@ -10,11 +10,6 @@ CRAWL_DIMENSION = "crawl"
 CRAWLS = dg.DynamicPartitionsDefinition(name=CRAWL_DIMENSION)
 
 
-def new_crawl_partitions(instance: dg.DagsterInstance, crawls: list[str]) -> list[dg.AddDynamicPartitionsRequest]:
-    new = sorted(set(crawls) - set(instance.get_dynamic_partitions(CRAWL_DIMENSION)))
-    return [CRAWLS.build_add_request(new)] if new else []
-
-
 @cache
 def definition(grain: Grain, layout: Layout) -> dg.PartitionsDefinition | None:
     dimensions: dict[str, dg.PartitionsDefinition] = {

@@ -1,99 +1,118 @@
-"""The sensor that carries an order through the phases, by what the manifests say."""
+"""The sensor that launches whatever the standing orders need next."""
 
-import json
-from collections.abc import Iterator
+from collections import defaultdict
 from itertools import islice
 
 import dagster as dg
-from filelock import FileLock, Timeout
 
-from datapipe_assets.automation.inquiries import purge_job
-from datapipe_assets.automation.orders import Order, close_order, standing_order
-from datapipe_assets.automation.phases import PHASES, Phase
-from datapipe_assets.commit.crawls import crawl_stamps
-from datapipe_assets.commit.digest import digest
+from datapipe_assets.automation.failures import cause_of
+from datapipe_assets.automation.jobs import carry_on
+from datapipe_assets.automation.mirroring import is_defined
+from datapipe_assets.automation.ticks import is_preview
 from datapipe_assets.commit.plan import Plan
-from datapipe_assets.graph.planning import PLAN_RESOURCES, plan_from
-from datapipe_assets.partitions.definitions import new_crawl_partitions, to_key
-from datapipe_assets.partitions.partition import Partition
-
-FINGERPRINT = "datapipe/fingerprint"
-_IN_FLIGHT = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
-
-
-@dg.sensor(
-    jobs=[*(phase.job for phase in PHASES), purge_job],
-    minimum_interval_seconds=3,
-    default_status=dg.DefaultSensorStatus.RUNNING,
-    required_resource_keys=PLAN_RESOURCES,
+from datapipe_assets.commit.protocol import record_error
+from datapipe_assets.corpus import Corpus
+from datapipe_assets.graph.orders import Order, for_one_run, name_of, ready_tasks, standing_orders
+from datapipe_assets.graph.runs import (
+    CARRIES_ON,
+    FINAL,
+    NO_RETRIES,
+    TASK_KEY,
+    WORKING_ON,
+    other_user,
+    save_task,
+    tags_for,
+    unfinished_runs,
 )
-def advance(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
-    """After a new dump or a backfill, launches each partition once its inputs have passed their gates."""
-    if (order := standing_order(context.resources.object_store)) is None:
-        return dg.SkipReason("No new dump and no backfill is waiting.")
-    try:
-        FileLock(context.resources.home.open().lock_file).acquire(blocking=False).lock.release()
-    except Timeout:
-        return dg.SkipReason("A `datapipe` command is working on this home.")
+from datapipe_assets.maintenance.mending import forget_deleted_bad_files, forget_errors
+from datapipe_assets.maintenance.purge import unpurged
+from datapipe_assets.maintenance.takedown import REQUESTS
+from datapipe_assets.partitions.definitions import CRAWL_DIMENSION, to_key
+from datapipe_assets.runner.lease import Lease
+from datapipe_assets.runner.tasks import Goal, Task
+
+_ATTEMPTS = 3
+_NO_CAUSE = "Its runs ended well, but with other code than the sensors have. Reload the definitions."
+
+
+def advance(context: dg.SensorEvaluationContext, corpus: Corpus) -> list[dg.RunRequest] | str:
+    """After a new dump, a backfill or a takedown, launches each task once its inputs have passed their gates.
+
+    A run that fails, dies or is cancelled is launched again. After three attempts its crawl is held.
+    """
     # Runs are listed before manifests, so that one that ends in between is not taken for missing.
-    runs = context.instance.get_runs(dg.RunsFilter(statuses=_IN_FLIGHT))
-    plan, finished = plan_from(context.resources), set(json.loads(context.cursor or "[]"))
-    busy = {(name, _partition_key(run)) for run in runs for name in _assets_of(run)}
-    waiting = _waiting(plan, order, finished)
-    first = next(waiting, None)
-    if first is None:
-        close_order(plan.store, order)
-        if order.then_purge:
-            return dg.SensorResult([dg.RunRequest(run_key=f"{order.token}-purge", job_name=purge_job.name)])
-        return dg.SkipReason("Everything is up to date, or held by a failure.")
-    idle = (
-        (phase, partition)
-        for phase, partition in [first, *islice(waiting, 2 * plan.recipe.automation.max_queued_runs)]
-        if not any((stage.name, to_key(phase.grain, partition)) in busy for stage in phase.stages)
+    runs = [run for run in unfinished_runs(context.instance) if WORKING_ON in run.tags]
+    orders, plan, lease, acts = (
+        standing_orders(corpus.store),
+        corpus.plan(),
+        Lease(corpus, None),
+        not is_preview(context),
     )
-    room = max(plan.recipe.automation.max_queued_runs - len(runs), 0)
-    requests = [_request(plan, order, *each) for each in islice(idle, room)]
-    partitions = new_crawl_partitions(context.instance, plan.crawls)
-    return dg.SensorResult(requests, cursor=json.dumps(sorted(finished)), dynamic_partitions_requests=partitions)
+    has_takedown = bool(plan.register.paths_in(REQUESTS) or unpurged(plan))
+    if not (orders or runs or has_takedown):
+        if acts and corpus.store.list("leases"):
+            lease.release()
+        return "No new dump, backfill or takedown is waiting."
+    if reason := other_user(corpus):
+        return reason
+    if acts and (holder := lease.acquire()):
+        return f"{holder} is working on the store. Waiting for it to end."
+    if has_takedown and all(order.goal != Goal() for order in orders):
+        orders.append(Order())
+        if acts:
+            forget_errors(corpus.plan())
+            orders[-1].place(corpus.store)
+    most_runs = corpus.recipe.automation.max_queued_runs
+    tasks = list(islice(ready_tasks(plan, [order.goal for order in orders]), most_runs + len(runs)))
+    if not tasks:
+        if acts and not runs and not forget_deleted_bad_files(plan, context.log.warning):
+            for order in orders:
+                order.close(corpus.store)
+        return f"Runs under way: {len(runs):,}." if runs else "Everything is up to date, or held by a failure."
+    taken = {run.tags[WORKING_ON] for run in runs}
+    attempts = _attempts(context.instance, tasks, orders)
+    given_up = [task for task in tasks if name_of(task) not in taken and len(attempts[task.key]) >= _ATTEMPTS]
+    free = [task for task in tasks if name_of(task) not in taken and len(attempts[task.key]) < _ATTEMPTS]
+    small = for_one_run(plan, free)
+    is_carried_on = any(run.tags.get(CARRIES_ON) == "true" for run in runs)
+    chosen = [*small[: not is_carried_on], *(task for task in free if task not in small)][
+        : max(most_runs - len(runs), 0)
+    ]
+    problems = [_give_up(context, plan, task, attempts[task.key][0]) for task in given_up]
+    if acts and chosen:
+        corpus.note_build()
+        context.instance.add_dynamic_partitions(CRAWL_DIMENSION, plan.register.names)
+        for task in chosen:
+            save_task(corpus, task)
+    is_known = is_defined(context, corpus)
+    requests = [_request(plan, task, len(attempts[task.key]), task in small, is_known) for task in chosen]
+    return requests or " ".join([f"Runs under way: {len(runs):,}.", *problems[:3]])
 
 
-def _waiting(plan: Plan, order: Order, finished: set[str]) -> Iterator[tuple[Phase, Partition]]:
-    """What could run now. `finished` remembers whole crawls, so that a tick does not grow with the home's history."""
-    frozen = [manifest.content for stage in plan.stages if stage.frozen for manifest in plan.manifests(stage)]
-    methods = digest([plan.method(stage) for stage in plan.stages], plan.recipe.urls, plan.recipe.input, frozen)
-    marks = {name: digest(name, stamp, methods, order)[:12] for name, stamp in crawl_stamps(plan.store).items()}
-    finished &= set(marks.values())
-    any_waiting = False
-    for crawl in (name for name in plan.crawls if marks.get(name) not in finished):
-        own = [each for phase in PHASES if phase.grain.per_crawl for each in _to_do(plan, phase, [crawl])]
-        any_waiting |= bool(own)
-        # A crawl is judged against earlier ones, so it is not finished before they are.
-        finished |= set() if any_waiting or crawl not in marks else {marks[crawl]}
-        yield from own
-    for phase in PHASES if not any_waiting else ():
-        yield from () if phase.grain.per_crawl else _to_do(plan, phase, [])
+def _attempts(instance: dg.DagsterInstance, tasks: list[Task], orders: list[Order]) -> dict[str, list[dg.DagsterRun]]:
+    """By task, its runs since the latest order, the newest first."""
+    since, found = max(order.time for order in orders), defaultdict(list)
+    for run in instance.get_runs(dg.RunsFilter(tags={TASK_KEY: [task.key for task in tasks]}, updated_after=since)):
+        found[run.tags[TASK_KEY]].append(run)
+    return found
 
 
-def _to_do(plan: Plan, phase: Phase, crawls: list[str]) -> Iterator[tuple[Phase, Partition]]:
-    for partition in phase.ready(plan, crawls):
-        if not phase.is_committed(plan, partition) and not phase.has_failed(plan, partition):
-            yield phase, partition
+def _give_up(context: dg.SensorEvaluationContext, plan: Plan, task: Task, last: dg.DagsterRun) -> str:
+    cause = _NO_CAUSE if last.is_success else cause_of(context.instance, last)
+    message = f"Given up after {_ATTEMPTS} attempts; the `backfill` job tries again. {cause}"
+    if task.stages and not is_preview(context):
+        record_error(plan, plan.pipeline[task.stages[0]], task.partition, message)
+    return f"{name_of(task)}: {message}"
 
 
-def _request(plan: Plan, order: Order, phase: Phase, partition: Partition) -> dg.RunRequest:
-    fingerprint = phase.fingerprint(plan, partition)
+def _request(plan: Plan, task: Task, attempts: int, is_small: bool, is_defined: bool) -> dg.RunRequest:
+    tags = tags_for(task) | NO_RETRIES | {CARRIES_ON: str(is_small).lower()}
+    if attempts == _ATTEMPTS - 1:
+        tags[FINAL] = "true"
+    # `carry_on` can do any task, also one with a step that Dagster, or a long-lived worker, has not loaded.
+    if is_small or attempts or not is_defined:
+        return dg.RunRequest(job_name=carry_on.name, tags=tags)
+    key = to_key(plan.pipeline[task.stages[0]].grain, task.partition)
     return dg.RunRequest(
-        run_key=f"{order.token}-{fingerprint}",
-        job_name=phase.name,
-        partition_key=to_key(phase.grain, partition),
-        tags={FINGERPRINT: fingerprint},
+        job_name=task.job, partition_key=key, asset_selection=list(map(dg.AssetKey, task.stages)), tags=tags
     )
-
-
-def _assets_of(run: dg.DagsterRun) -> list[str]:
-    of_phase = [stage.name for phase in PHASES if phase.name == run.job_name for stage in phase.stages]
-    return of_phase or [key.to_user_string() for key in run.asset_selection or ()]
-
-
-def _partition_key(run: dg.DagsterRun) -> str | None:
-    return run.tags.get("dagster/partition")

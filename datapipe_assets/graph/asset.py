@@ -1,114 +1,120 @@
 """Makes a stage into an asset whose checks are its gates."""
 
-from collections.abc import Iterator
-from functools import cache
+from typing import Any
 
 import dagster as dg
 
-from datapipe_assets.commit.digest import digest
-from datapipe_assets.commit.files import DamagedFile
-from datapipe_assets.commit.plan import resource_key
+from datapipe_assets.assets.packed_dataset import packed_dataset
 from datapipe_assets.commit.protocol import commit
 from datapipe_assets.commit.stage import Stage
+from datapipe_assets.corpus import STORE_KEY, Corpus
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.graph.metadata import column_metadata, partition_metadata
-from datapipe_assets.graph.planning import PLAN_RESOURCES, plan_from
-from datapipe_assets.partitions.definitions import definition, from_key, mapping
-from datapipe_assets.partitions.partition import Layout
-from datapipe_assets.recipe.recipe import Recipe
-from datapipe_assets.resources.errors import ResourceError
-
-SOURCES = [
-    dg.AssetSpec("web_archives", group_name="sources", description="WARC, ARC, WET and WACZ files from any crawler."),
-    dg.AssetSpec("other_sources", group_name="sources", description="Tables of rows, documents and code trees."),
-]
-FINAL = "datapipe/final"
-"""Tags a failed run that would fail in the same way again."""
-DAMAGED = "datapipe/damaged_input"
+from datapipe_assets.graph.events import DATA_VERSION, NO_FILES, entries_of, materialization, sources_of
+from datapipe_assets.graph.history import as_markdown
+from datapipe_assets.graph.metadata import definition_metadata, description_of, how_to_add
+from datapipe_assets.graph.orders import has_few_documents, name_of
+from datapipe_assets.graph.runs import WORKING_ON, Events, Worker
+from datapipe_assets.graph.unheard import UP_TO_DATE
+from datapipe_assets.partitions.definitions import definition, from_key, mapping, to_key
+from datapipe_assets.partitions.partition import Partition
+from datapipe_assets.runner.tasks import Goal, Task, plan_for
 
 
-def as_asset(stage: Stage, layout: Layout, recipe: Recipe) -> dg.AssetsDefinition:
-    partitions = definition(stage.grain, layout)
-    inputs = [dg.AssetDep(each.name, partition_mapping=mapping(each.grain, stage.grain)) for each in _nearest(stage)]
-    checks = [
-        dg.AssetCheckSpec(
-            gate.name, asset=stage.name, description=gate.description, blocking=True, partitions_def=partitions
-        )
-        for gate in stage.gates
+def as_asset(corpus: Corpus, stage: Stage) -> dg.AssetsDefinition:
+    pipeline, partitions = corpus.pipeline, definition(stage.grain, corpus.home.layout)
+    parents = [
+        dg.AssetDep(each.name, partition_mapping=mapping(each.grain, stage.grain)) for each in pipeline.upstream[stage]
     ]
-
-    @dg.asset(
-        name=stage.name,
-        description=stage.description,
+    spec = dg.AssetSpec(
+        stage.name,
+        description=description_of(stage),
         group_name=stage.group,
-        deps=inputs or SOURCES,
+        deps=[*parents, *sources_of(pipeline, stage)],
         partitions_def=partitions,
-        check_specs=checks,
-        code_version=_code_version(stage, recipe),
-        metadata=column_metadata(stage),
-        required_resource_keys={*PLAN_RESOURCES, *map(resource_key, stage.models)},
-        output_required=False,
+        metadata=definition_metadata(pipeline, stage),
     )
-    def asset(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckResult | dg.MaterializeResult]:
-        try:
-            yield from _materialize(context, stage)
-        except (DatapipeError, ResourceError) as error:
-            if isinstance(error, DatapipeError):
-                context.instance.add_run_tags(context.run.run_id, _final_tags(isinstance(error, DamagedFile)))
-            raise dg.Failure(str(error), allow_retries=isinstance(error, ResourceError)) from None
+    checks = [
+        dg.AssetCheckSpec(gate.check_name, asset=stage.name, description=gate.description, partitions_def=partitions)
+        for gate in stage.all_gates
+    ]
+    whole = "Every partition follows from the recipe, code and input files as they are now, and none has failed."
+
+    @dg.multi_asset(
+        name=stage.name,
+        specs=[spec],
+        check_specs=[*checks, dg.AssetCheckSpec(UP_TO_DATE, asset=stage.name, description=whole)],
+        required_resource_keys={"corpus", STORE_KEY, *corpus.resources_of(stage)},
+        can_subset=True,  # Or each run would have to judge the whole asset, for UP_TO_DATE.
+    )
+    def asset(context: dg.AssetExecutionContext) -> Events:
+        worker = Worker(context.op_execution_context, context.resources.corpus)
+        with worker.explaining_errors():
+            yield from _materialize(worker, stage.name)
 
     return asset
 
 
-def _materialize(
-    context: dg.AssetExecutionContext, stage: Stage
-) -> Iterator[dg.AssetCheckResult | dg.MaterializeResult]:
-    plan = plan_from(context.resources)
+def _materialize(worker: Worker, name: str) -> Events:
+    context, stages = worker.context, {stage.name: stage for stage in worker.corpus.pipeline.stages}
+    if (stage := stages.get(name)) is None:
+        raise DatapipeError(f"The recipe no longer has the step {name}. Reload the definitions.")
     partition = from_key(stage.grain, context.partition_key if stage.grain.value else None)
-    manifest, reused = commit(plan, stage, partition)
-    checks = [
-        dg.AssetCheckResult(check_name=name, passed=verdict.passed, description=verdict.message)
-        for name, verdict in manifest.verdicts.items()
-    ]
-    if manifest.problems:
-        # Dagster stops the step at the first failed check, so the run is tagged before any is reported.
-        context.instance.add_run_tags(context.run.run_id, _final_tags(False))
-        yield from sorted(checks, key=lambda check: not check.passed)
-        raise dg.Failure(" ".join(manifest.problems), allow_retries=False)
-    yield dg.MaterializeResult(
-        metadata=partition_metadata(plan, stage, manifest, reused),
-        data_version=dg.DataVersion(manifest.fingerprint),
-        check_results=checks,
-    )
+    if (task := worker.assigned_task()) and task.partition == partition and name in task.stages:
+        plan, has_files = plan_for(worker.corpus, task), True
+    else:
+        worker.wait_for_home()
+        if has_files := _has_files(worker, partition):
+            yield from _catch_up(worker, stage, partition)
+        plan = worker.corpus.plan()
+    manifest, path, _ = commit(plan, stage, partition) if has_files else (None, NO_FILES, True)
+    failures = [manifest] if manifest and manifest.failures else []
+    if context.selected_asset_keys and not failures:
+        event = materialization(plan, stage, partition, path)
+        version = dg.DataVersion(dict(event.tags or {})[DATA_VERSION])
+        yield dg.MaterializeResult(metadata=event.metadata, tags=event.tags, data_version=version)
+    for check, verdict in (manifest.verdicts if manifest else {}).items():
+        if dg.AssetCheckKey(dg.AssetKey(name), check) in context.selected_asset_check_keys:
+            yield dg.AssetCheckResult(check_name=check, passed=verdict.passed, description=as_markdown(verdict.message))
+    worker.raise_failures(failures)
+    if (backfill := context.instance.get_backfill(context.run.tags.get("dagster/backfill", ""))) and stage.grain.value:
+        yield from _finish_backfill(worker, stage, backfill.asset_backfill_data)
 
 
-def _nearest(stage: Stage) -> list[Stage]:
-    """The inputs that do not come by way of another one, which keeps the graph readable."""
-    implied = {ancestor for each in stage.inputs for ancestor in _ancestors(each)}
-    nearest = [each for each in stage.inputs if each not in implied]
-    if stage.grain.value and nearest and not any(each.grain.value for each in nearest):
-        # A backfill reaches a partitioned asset only by way of partitioned ones.
-        per_crawl = (each for each in implied if each.grain.per_crawl)
-        nearest.append(max(per_crawl, key=lambda each: (len(_ancestors(each)), each.name)))
-    return nearest
+def _has_files(worker: Worker, partition: Partition) -> bool:
+    if partition.crawl is None:
+        return True
+    if (crawl := worker.corpus.register().get(partition.crawl)) is None:
+        worker.context.log.warning(how_to_add(worker.corpus, partition.crawl))
+    return crawl is not None and partition.shard in (None, *crawl.shard_marks)
 
 
-@cache
-def _ancestors(stage: Stage) -> set[Stage]:
-    return set() if stage.frozen else {found for each in stage.inputs for found in (each, *_ancestors(each))}
+def _catch_up(worker: Worker, stage: Stage, partition: Partition) -> Events:
+    """An asset that is launched by hand first makes what it lacks. A partition does so only if that is little."""
+    plan = worker.corpus.plan()
+    pipeline, spans = plan.pipeline, plan.pipeline.spans_crawls[stage]
+    missing = [each for each in pipeline.upstream[stage] if plan.commits(each, partition) is None]
+    if goals := [Goal(each.name, None if spans or each.frozen else partition.crawl) for each in missing]:
+        yield from worker.carry_on(goals) if stage.grain.value else worker.reach(goals)
+        plan = worker.corpus.plan()
+    if spans and partition.crawl in plan.held:
+        raise plan.not_ready([], partition)
+    job = next(job for job in pipeline.jobs if stage in job.stages)
+    worker.tag({WORKING_ON: name_of(Task(job.name, "", partition=partition))})
 
 
-def _final_tags(damaged: bool) -> dict[str, str]:
-    return {FINAL: "true", "dagster/max_retries": "0", **({DAMAGED: "true"} if damaged else {})}
-
-
-def _code_version(stage: Stage, recipe: Recipe) -> str:
-    """Dagster's staleness is not transitive, so this covers the stages upstream too."""
-    versions: dict[Stage, str] = {}
-
-    def version(of: Stage) -> str:
-        if of not in versions:
-            versions[of] = digest(of.version, of.settings(recipe), [] if of.frozen else list(map(version, of.inputs)))
-        return versions[of]
-
-    return version(stage)[:12]
+def _finish_backfill(worker: Worker, stage: Stage, progress: Any) -> Events:
+    """Dagster's backfills pause for 30 seconds between jobs. So if one aims at a small dataset, a run finishes it."""
+    run, plan = worker.context.run, worker.corpus.plan()
+    (newest,) = worker.context.instance.get_runs(dg.RunsFilter.for_backfill(run.tags["dagster/backfill"]), limit=1)
+    own = [each for each in plan.pipeline.stages if dg.AssetKey(each.name) in (run.asset_selection or ())]
+    if not progress or newest.run_id != run.run_id or own[-1:] != [stage]:
+        return
+    left = progress.target_subset - progress.requested_subset
+    if dg.AssetKey(packed_dataset.name) in left.asset_keys and has_few_documents(plan, plan.register.names):
+        list(worker.carry_on([Goal()]))
+        plan = worker.corpus.plan()
+        wanted = {(each.asset_key.to_user_string(), each.partition_key) for each in left.iterate_asset_partitions()}
+        for later in plan.pipeline.stages:
+            for partition, entry in entries_of(plan, later).items():
+                if entry and not entry.has_failed and (later.name, to_key(later.grain, partition)) in wanted:
+                    yield materialization(plan, later, partition, entry.path)

@@ -1,4 +1,6 @@
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from contextlib import suppress
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
 from datapipe_assets.recipe.section import Section
 
@@ -26,5 +28,17 @@ class Automation(Section):
     """When missing, failed and outdated partitions are made, in UTC. Reload the code location after a change."""
     max_queued_runs: PositiveInt = 128
     """The most runs that wait or run at once. `dagster.yaml` bounds how many of them run."""
+    max_documents_in_one_run: NonNegativeInt = 50_000
+    """Up to this many records, one run does all that follows extraction. Above it, each partition gets a run."""
     webhook_variable: str = "DATAPIPE_WEBHOOK_URL"
     """The environment variable with the address to which failures are posted, since that address is a secret."""
+
+    @field_validator("backfill_cron")
+    @classmethod
+    def _is_a_schedule(cls, cron: str) -> str:
+        from croniter import CroniterError, croniter
+
+        with suppress(CroniterError):
+            if len(croniter.expand(cron)[0]) == 5 and croniter(cron).get_next():
+                return cron
+        raise ValueError(f'"{cron}" is no schedule. Give minute, hour, day, month and weekday, as in "0 3 * * *"')

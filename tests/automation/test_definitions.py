@@ -1,71 +1,166 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
+from typing import ClassVar
 
 import dagster as dg
+import polars as pl
 import pytest
 
-from datapipe_assets.automation.build import build_definitions
-from datapipe_assets.insight.status import status_of
+from datapipe_assets import build_definitions
+from datapipe_assets.graph.resources import Documents
+from datapipe_assets.maintenance.takedown import new_takedown, request_takedown
+from datapipe_assets.resources.language import LanguageModel
+from datapipe_assets.resources.object_store import ObjectStore
+from tests.automation.daemon import Daemon, cause
+from tests.samples import ENGLISH
 
-GRAPH = Path(__file__).with_name("asset_graph.txt")
+ROOT = Path(__file__).parents[2]
+STEP = '''
+import dagster as dg
+import polars as pl
+from datapipe_assets import step
+from datapipe_assets.commit.work import Work
 
+class Ruler(dg.ConfigurableResource):
+    """Measures."""
+    folder: str
 
-def test_the_asset_graph_is_as_recorded(pipeline):
-    definitions = build_definitions(pipeline.home)
-    dg.Definitions.validate_loadable(definitions)
-    specs = definitions.resolve_all_asset_specs()
-    lines = [
-        " ".join([f"{spec.group_name}/{spec.key.path[0]} <-", *sorted(dep.asset_key.path[0] for dep in spec.deps)])
-        for spec in specs
-    ]
-    assert sorted(lines) == GRAPH.read_text().splitlines()
-    assert all(
-        spec.description and (spec.group_name == "sources" or spec.metadata["dagster/column_schema"].columns)
-        for spec in specs
-    )
+    def setup_for_execution(self, context):
+        with open(f"{self.folder}/log", "a") as file:
+            file.write("set up\\n")
 
-
-def test_column_lineage_names_real_columns(pipeline):
-    plan = pipeline.plan
-    origins = {
-        (asset, name)
-        for stage in plan.stages
-        for column in stage.columns.values()
-        for asset, names in column.made_from.items()
-        for name in names
-    }
-    assert origins and all(name in plan.stage(asset).columns for asset, name in origins)
+@step(needs=["text"])
+def length(documents, ruler: Ruler):
+    """Counts characters."""
+    Work.log.warning("Measuring.")
+    return documents.select(length=pl.col("text").str.len_chars())
+'''
 
 
-@pytest.fixture
-def one_bad_shard(pipeline, demo_crawl, tmp_path):
-    pipeline.add(demo_crawl, name="pages")
-    (tmp_path / "bad.jsonl").write_text('{"text": "One."}\n' + "oops\n" * 300)
-    return pipeline.add(tmp_path / "bad.jsonl", name="pages")
+def test_the_graph_has_the_real_edges_and_everything_is_described(pipeline, monkeypatch):
+    monkeypatch.setenv("DATAPIPE_PAGES_URL", "https://pages.example/")
+    definitions, stages = build_definitions(pipeline.home.folder), pipeline.corpus.pipeline
+    repository, specs = definitions.get_repository_def(), definitions.resolve_all_asset_specs()
+    by_name = {spec.key.path[0]: spec for spec in specs}
+    for stage in stages.stages:
+        spec = by_name[stage.name]
+        parents = {dep.asset_key.path[0] for dep in spec.deps} - {"web_archives", "other_sources", "recipe_and_crawls"}
+        assert parents == {each.name for each in stages.upstream[stage]}
+        assert spec.metadata["corpus_report"].value == "https://pages.example/"
+        for sources in spec.metadata["dagster/column_lineage"].deps_by_column.values():
+            assert all(each.column_name in stages[each.asset_key.path[0]].all_columns for each in sources)
+    jobs = [job for job in repository.get_all_jobs() if not job.name.startswith("__")]
+    described = [*specs, *jobs, *repository.sensor_defs, *repository.schedule_defs, *definitions.resources.values()]
+    assert [each for each in described if not each.description] == []
 
 
-def test_a_failed_gate_stops_the_local_runner(one_bad_shard, datapipe):
-    home = one_bad_shard.home.folder
-    message = datapipe("run", "--home", home, fails=True).stderr.splitlines()[-1]
-    assert "Gate bad_records" in message and "`bad.jsonl` (300)" in message and "gates.max_bad_records" in message
-    status = datapipe.status(home)
-    assert status["dataset"] is None and status["crawls"][0]["state"] == "held"
-    datapipe("backfill", "pages", "--home", home, fails=True)
-    one_bad_shard.recipe("gates.enabled = false")
-    datapipe("backfill", "pages", "--home", home)
-    assert datapipe.status(home)["dataset"]
+def test_importing_makes_no_home_and_minds_no_module_of_the_users(tmp_path):
+    for name in ("resources", "partitions"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    code = "from datapipe_assets.definitions import defs; defs.validate_loadable(defs)"
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "DATAPIPE_HOME": ""}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["partitions.py", "resources.py"]
 
 
 @pytest.mark.parametrize(
-    ("asset", "key"), [("duplicate_pairs", "000|pages"), ("tokenizer", None), ("packed_dataset", None)]
+    ("recipe", "message"),
+    [
+        ('automation.backfill_cron = "every night"', "`automation.backfill_cron`"),
+        ('automation.backfill_cron = "0 3 30 2 *"', "`automation.backfill_cron`"),
+        ("[quality", "not valid TOML"),
+        ('language.model = "missing.bin"', "missing.bin cannot be read"),
+        ('[[steps]]\nuse = "exits.py:mine"', "cannot be loaded"),
+    ],
 )
-def test_a_failed_gate_stops_a_launch_of_only_a_downstream_asset(one_bad_shard, asset, key):
-    one_bad_shard.run()
-    job = build_definitions(one_bad_shard.home).resolve_implicit_global_asset_job_def()
-    with dg.DagsterInstance.ephemeral() as instance:
-        instance.add_dynamic_partitions("crawl", ["pages"])
-        result = job.execute_in_process(
-            instance=instance, asset_selection=[dg.AssetKey(asset)], partition_key=key, raise_on_error=False
-        )
-    (failure,) = result.get_step_failure_events()
-    assert "Gate bad_records" in failure.step_failure_data.user_failure_data.description
-    assert result.get_asset_materialization_events() == [] and status_of(one_bad_shard.plan).dataset is None
+def test_a_mistake_is_shown_and_takes_nothing_down(pipeline, instance, recipe, message):
+    (pipeline.home.folder / "exits.py").write_text("raise SystemExit(3)")
+    daemon = Daemon(pipeline.recipe(recipe).home, instance)
+    assert message in daemon.tick("mirror_store").skip_message
+    shown = daemon.check("recipe_and_crawls", "in_force")
+    assert not shown.passed and message in shown.description
+
+
+@pytest.mark.parametrize("name", ["input", "backfill", "longueur_é"])
+def test_no_name_of_a_step_takes_the_definitions_down(pipeline, name):
+    (pipeline.home.folder / "mine.py").write_text(STEP)
+    pipeline.recipe(f'[[steps]]\nuse = "mine.py:length"\nname = "{name}"\nruler.folder = ""')
+    dg.Definitions.validate_loadable(build_definitions(pipeline.home))
+
+
+def test_a_failed_gate_stops_an_asset_however_it_is_launched(pipeline, daemon):
+    (pipeline.folder / "bad.jsonl").write_text('{"text": "One."}\n' + "oops\n" * 300)
+    pipeline.add_rows("web", ENGLISH[:3]).add(pipeline.folder / "bad.jsonl", name="web")
+    daemon.instance.add_dynamic_partitions("crawl", ["web"])
+    for asset, key in [
+        ("packed_dataset", None),
+        ("tokenizer", None),
+        ("duplicate_pairs", "000|web"),
+        ("mixture", "web|000"),
+    ]:
+        assert "Gate bad_records" in cause(daemon.materialize(asset, key=key))
+    assert daemon.status.dataset is None and not pipeline.manifests("duplicate_pairs")
+
+
+def test_a_partition_without_files_succeeds_and_one_added_by_hand_gets_advice(pipeline, daemon):
+    pipeline.add_rows("web", ENGLISH[:3])
+    daemon.instance.add_dynamic_partitions("crawl", ["typed"])
+    daemon.mirror()
+    assert daemon.partitions("mixture") == {
+        "web|000": None,
+        "web|001": "MATERIALIZED",
+        "typed|000": None,
+        "typed|001": None,
+    }
+    assert "landing/typed/" in daemon.check("recipe_and_crawls", "in_force").description
+    for asset, key in [("scrubbed", "web|001"), ("crawl_manifest", "typed"), ("extracted", "typed|000")]:
+        assert daemon.materialize(asset, key=key).success
+    assert not pipeline.manifests("extracted")
+
+
+def test_a_step_is_an_asset_and_a_user_adds_one_downstream(pipeline, instance):
+    @dg.asset(deps=["packed_dataset"])
+    def longest(documents: dg.ResourceParam[Documents], object_store: dg.ResourceParam[ObjectStore]) -> None:
+        object_store.put("longest", str(documents.scan().select(pl.max("length")).collect().item()).encode())
+
+    (pipeline.home.folder / "mine.py").write_text(STEP)
+    pipeline.recipe(f'[[steps]]\nuse = "mine.py:length"\nruler.folder = "{pipeline.folder}"')
+    daemon = Daemon(pipeline.add_rows("web", ENGLISH[:4], files=2).home, instance)
+    daemon.definitions = dg.Definitions.merge(daemon.definitions, dg.Definitions(assets=[longest]))
+    instance.add_dynamic_partitions("crawl", ["web"])
+    assert "ruler" in daemon.definitions.resolve_assets_def("length").required_resource_keys
+    for key in ("web|000", "web|001"):
+        result = daemon.launch("extract_and_filter", partition_key=key)
+        assert [entry.step_key for entry in instance.all_logs(result.run_id) if entry.user_message == "Measuring."] == [
+            "length"
+        ]
+    assert daemon.check("length", "counts_add_up").passed
+    assert [column.name for column in daemon.metadata("length")["dagster/column_schema"].columns] == ["id", "length"]
+    assert daemon.materialize("packed_dataset", "longest").success
+    assert int(pipeline.corpus.store.get("longest")) == pipeline.documents()["length"].max() > 0
+    assert (pipeline.folder / "log").read_text() == "set up\n"
+
+
+class CountingModel(LanguageModel):
+    loads: ClassVar = []
+
+    def load(self, source):
+        self.loads.append(source)
+        return super().load(source)
+
+
+def test_given_resources_reach_sensors_and_overridden_ones_reach_jobs(pipeline, instance):
+    pipeline.resources = {
+        "object_store": ObjectStore(url=str(pipeline.folder / "other")),
+        "language_model": CountingModel(),
+    }
+    pipeline.add_rows("web", ENGLISH[:4])
+    assert Daemon(pipeline.home, instance).launch("backfill", resources=pipeline.resources).success
+    assert pipeline.resources["language_model"].loads and len(pipeline.texts()) == 4
+
+    request_takedown(pipeline.corpus.store, new_takedown(["web-0.example"]))
+    daemon = Daemon(pipeline.home, instance, pipeline.resources)
+    assert daemon.settle() and len(pipeline.texts()) == 3 and pipeline.corpus.store.list("purges")
+    assert daemon.status.is_current and not list(Path(pipeline.home.store_url).rglob("*.json"))

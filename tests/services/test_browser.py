@@ -2,19 +2,17 @@
 
 import re
 import shutil
-import signal
-import subprocess
 
-import dagster as dg
 import pytest
 
 from datapipe_assets.insight.status import status_of
-from deploy.services import free_port, is_listening, wait_until
-from tests.samples import ENGLISH, UNFILTERED, dataset_bytes
+from deploy.services import wait_until
+from tests.samples import ENGLISH, UNFILTERED
 
 playwright = pytest.importorskip("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-playwright.expect.set_options(timeout=60_000)
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")]
+expect = playwright.expect
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -28,64 +26,48 @@ def page():
         browser.close()
 
 
-@pytest.fixture
-def ui(pipeline, datapipe, tmp_path):
-    port = free_port()
-    with (tmp_path / "ui.log").open("w") as log:
-        process = datapipe.start(
-            "ui", "--port", port, "--home", pipeline.home.folder, stdout=log, stderr=subprocess.STDOUT
-        )
-    try:
-        wait_until(lambda: is_listening(port), "the UI")
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.send_signal(signal.SIGINT)
-        process.wait(120)
+def launch(page, button="^Launch"):
+    page.get_by_role("dialog").get_by_role("button", name=re.compile(button)).click()
 
 
-def launch_backfill(page, ui, instance):
-    known = len(instance.get_backfills())
-    page.goto(f"{ui}/asset-groups")
+def test_edits_and_a_failed_gate_show_and_the_controls_mend_them(pipeline, start_ui, page, demo_crawl, tmp_path):
+    pipeline.add(demo_crawl).run()
+    ui, first = start_ui(pipeline.home), pipeline.dataset
+    assert ui.differences() == []  # Before any sensor has ticked.
+    page.goto(f"{ui.url}/assets/quality_scored")
+    expect(page.locator('img[alt="quality"]')).to_be_visible()
+    expect(page.locator(f'a[href^="{ui.pages_url}/documents?"]').first).to_be_attached()
+
+    page.goto(f"{ui.url}/assets/packed_dataset")
+    pipeline.recipe("quality.threshold = 0.8")
+    ui.wait_for_agreement()
+    page.reload()
+    expect(page.get_by_text("Unsynced")).to_be_visible()
+    page.goto(f"{ui.url}/asset-groups")
+    page.get_by_test_id("materialize-button-dropdown").click()
+    page.get_by_text("Materialize unsynced").click()
+    launch(page, "^Materialize 2 assets")
+    wait_until(lambda: ui.status().is_current, "the new dataset", 600)
+    ui.wait_for_agreement()
+    assert pipeline.dataset != first and len(pipeline.corpus.store.list("manifests/crawl=pages/extracted")) == 2
+
+    (tmp_path / "bad.jsonl").write_text('{"text": "One."}\n' + "oops\n" * 300)
+    pipeline.add(tmp_path / "bad.jsonl", name="pages").run()
+    ui.wait_for_agreement()
+    page.goto(f"{ui.url}/assets/filters_checked?view=checks&checkDetail=extracted_bad_records")
+    page.get_by_text("Execution history").click()
+    expect(page.get_by_text("gates.max_bad_records").first).to_be_visible()
+
+    pipeline.recipe("gates.max_bad_records = 1")
+    page.goto(f"{ui.url}/asset-groups")
     page.get_by_role("button", name="Materialize all").click()
     page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-    page.get_by_role("button", name=re.compile("^Launch")).click()
-    wait_until(lambda: len(instance.get_backfills()) > known, "the backfill to start")
-    wait_until(lambda: instance.get_backfills()[0].status.name.startswith("COMPLETED"), "the backfill to end", 1200)
-    return instance.get_backfills()[0].status.name
-
-
-@pytest.mark.timeout(2400)
-def test_lineage_a_partition_a_failed_gate_and_a_backfill(pipeline, ui, page, demo_crawl, undisturbed, tmp_path):
-    (tmp_path / "bad.jsonl").write_text('{"text": "One."}\n' + "oops\n" * 300)
-    pipeline.add(demo_crawl).add(tmp_path / "bad.jsonl", name="pages")
-    instance = dg.DagsterInstance.from_config(str(pipeline.home.dagster_folder))
-    wait_until(lambda: instance.get_dynamic_partitions("crawl"), "the sensor to add the crawl")
-
-    page.goto(f"{ui}/asset-groups")
-    groups = ["sources", "ingest", "filter", "deduplicate", "safety", "tokenize", "dataset"]
-    lefts = [page.locator("foreignObject").get_by_text(group, exact=True).bounding_box()["x"] for group in groups]
-    assert lefts == sorted(lefts)
-
-    page.goto(f"{ui}/assets/crawl_manifest?view=partitions&partition=pages")
-    page.get_by_role("button", name="Materialize").first.click()
-    page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-    page.get_by_role("button", name=re.compile("^Launch")).click()
-    wait_until(lambda: pipeline.manifests("crawl_manifest"), "the partition")
-
-    assert launch_backfill(page, ui, instance) == "COMPLETED_FAILED"
-    assert len(pipeline.manifests("extracted")) == 1 and status_of(pipeline.plan).dataset is None
-    assert len(instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))) == 1
-    page.goto(f"{ui}/assets/extracted?view=checks")
-    page.get_by_text("Execution history").click()
-    playwright.expect(page.get_by_text("raise gates.max_bad_records in the recipe").first).to_be_visible()
-
-    pipeline.recipe('input.exclude = ["bad.jsonl"]')
-    assert launch_backfill(page, ui, instance) == "COMPLETED_SUCCESS"
-    assert dataset_bytes(pipeline.dataset) == undisturbed
-    page.goto(f"{ui}/assets/quality_scored?view=events")
-    playwright.expect(page.locator('img[alt="quality"]')).to_be_visible()
-    page.goto(f"{ui}/assets/dataset_report?view=events")
-    playwright.expect(page.locator(f'a[href="{status_of(pipeline.plan).report}"]').first).to_be_visible()
+    launch(page)
+    wait_until(
+        lambda: any("COMPLETED" in each.status.name for each in ui.instance.get_backfills()), "the backfill", 900
+    )
+    assert ui.instance.get_backfills()[0].status.name == "COMPLETED_SUCCESS" and ui.status().is_current
+    ui.wait_for_agreement()
 
 
 def test_the_report_shows_crawled_markup_as_text_and_loads_nothing(pipeline, page):
@@ -107,6 +89,6 @@ def test_the_report_shows_crawled_markup_as_text_and_loads_nothing(pipeline, pag
     )
     assert f"{markup} Write to [EMAIL]." in page.locator("blockquote").first.inner_text()
     copy = page.locator("details", has_text="exact_duplicate").locator("blockquote")
-    playwright.expect(copy).to_be_hidden()
+    expect(copy).to_be_hidden()
     page.locator("summary", has_text="exact_duplicate").click()
-    playwright.expect(copy).to_contain_text(ENGLISH[1][:20])
+    expect(copy).to_contain_text(ENGLISH[1][:20])

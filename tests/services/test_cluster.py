@@ -1,14 +1,13 @@
-import shutil
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import dagster as dg
 import psutil
 import pytest
-from datapipe_assets.graph.planning import plan_of
 
+from datapipe_assets.corpus import Corpus
 from datapipe_assets.insight.status import status_of
+from datapipe_assets.resources.object_store import ObjectStore
 from deploy import services
 from deploy.local_cluster import PROGRAMS, local_cluster
 from deploy.services import wait_until
@@ -16,9 +15,18 @@ from tests.samples import dataset_bytes
 
 redis = pytest.importorskip("redis")
 pytest.importorskip("dagster_celery")
-pytestmark = pytest.mark.skipif(
-    not all(map(services.find_program, PROGRAMS)), reason="needs Postgres, Redis and SeaweedFS"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not all(map(services.find_program, PROGRAMS)), reason="needs Postgres, Redis and SeaweedFS"),
+]
+
+STEP = """
+from datapipe_assets import step
+
+@step(needs=["text"])
+def length(documents):
+    return documents.select(length=documents["text"].str.len_chars())
+"""
 
 
 @pytest.fixture
@@ -40,15 +48,23 @@ def cluster(monkeypatch):
 
 
 @pytest.mark.timeout(1800)
-def test_a_dump_reaches_the_dataset_though_a_worker_dies_in_mid_shard(cluster, demo_crawl, undisturbed):
-    cluster.home.recipe_file.write_text("automation.settle_seconds = 2")
-    shutil.copytree(demo_crawl, cluster.home.folder / "landing/pages")
+def test_a_dump_on_s3_passes_a_step_and_reaches_the_dataset_though_a_worker_dies_in_mid_shard(
+    cluster, demo_crawl, undisturbed
+):
+    landing = ObjectStore(url=f"s3://{services.BUCKET}/landing")
+    for path in demo_crawl.iterdir():
+        landing.put(f"pages/{path.name}", path)
+    (cluster.home.folder / "mine.py").write_text(STEP)
+    settings = f'automation = {{ settle_seconds = 0, landing_path = "{landing.url}" }}'
+    cluster.home.recipe_file.write_text(f'{settings}\n[[steps]]\nuse = "mine.py:length"')
     instance = dg.DagsterInstance.get()
     broker = redis.Redis.from_url(cluster.environment["DATAPIPE_REDIS_URL"])
-    shard_runs, frozen = dg.RunsFilter(job_name="make_signatures", statuses=[dg.DagsterRunStatus.STARTED]), []
+    shard_runs, frozen = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]), []
 
     def freeze_a_worker_in_mid_shard():
         for run in instance.get_runs(shard_runs):
+            if "extract_and_filter" not in run.tags["datapipe/working_on"]:
+                continue
             task = instance.run_launcher.celery.AsyncResult(run.tags["dagster-celery/task_id"])
             if task.state == "STARTED" and instance.all_logs(
                 run.run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION
@@ -64,10 +80,13 @@ def test_a_dump_reaches_the_dataset_though_a_worker_dies_in_mid_shard(cluster, d
     for each in [process.parent(), *process.children(), process]:
         each.kill()
 
-    wait_until(lambda: status_of(plan_of(cluster.home)).report, "the report", 1200)
-    assert dataset_bytes(status_of(plan_of(cluster.home)).dataset) == undisturbed
-    runs = instance.get_runs()
-    assert instance.get_run_by_id(run.run_id).is_failure and [each for each in runs if each.parent_run_id == run.run_id]
-    assert set(
-        Counter((each.job_name, each.tags.get("dagster/partition")) for each in runs if each.is_success).values()
-    ) == {1}
+    corpus, last = Corpus(cluster.home), dg.AssetCheckKey(dg.AssetKey("dataset_report"), "up_to_date")
+
+    def is_shown_as_done():
+        record = instance.get_latest_asset_check_evaluation_record(last)
+        return record and record.status.name == "SUCCEEDED"
+
+    wait_until(is_shown_as_done, "the report", 1200)
+    assert dataset_bytes(status_of(corpus.plan()).dataset) == undisturbed
+    assert [each.run_id for each in instance.get_runs() if each.is_failure] == [run.run_id]
+    assert len(instance.get_materialized_partitions(dg.AssetKey("length"))) == 4

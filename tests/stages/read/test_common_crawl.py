@@ -3,12 +3,9 @@ import io
 import time
 from itertools import pairwise
 
-import dagster as dg
 import pytest
-from datapipe_assets.graph.planning import resources_of
 from warcio import ArchiveIterator
 
-from datapipe_assets.automation.landing import new_snapshots
 from datapipe_assets.recipe.sources import Source
 from datapipe_assets.resources.errors import HostBlocked
 from datapipe_assets.resources.input_files import forget_blocked_hosts, open_input
@@ -26,7 +23,6 @@ def endpoint(serve, demo_crawl):
         for path in sorted(demo_crawl.iterdir())
     }
     files[f"/crawl-data/{SNAPSHOT}/warc.paths.gz"] = gzip.compress("\n".join(name[1:] for name in files).encode())
-    files["/collinfo.json"] = b'[{"id": "CC-MAIN-2026-21"}, {"id": "CC-MAIN-2026-17"}]'
     faults, requests = [], []
 
     def answer(request):
@@ -80,22 +76,3 @@ def test_after_a_403_no_other_file_of_the_snapshot_is_asked_for(endpoint):
     finally:
         forget_blocked_hosts()
     assert (len(snapshot.parts), len(requests)) == (4, 1)
-
-
-def test_the_snapshot_sensor_is_off_until_configured(endpoint, pipeline):
-    def tick():
-        resources = resources_of(pipeline.home)
-        with (
-            dg.DagsterInstance.ephemeral() as instance,
-            dg.build_sensor_context(instance, resources=resources) as context,
-        ):
-            new_snapshots.evaluate_tick(context)
-        return pipeline.plan.crawls
-
-    settings = (
-        f'input.common_crawl = "{endpoint[0]}"\n[automation.snapshots]\nlist_url = "{endpoint[0]}/collinfo.json"\n'
-    )
-    pipeline.recipe(settings)
-    assert tick() == []
-    pipeline.recipe(f'{settings}since = "CC-MAIN-2026-20"')
-    assert tick() == [SNAPSHOT]
