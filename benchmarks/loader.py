@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 from torch.utils.data import DataLoader
 
-from benchmarks.megatron_reader import build_datasets
+from benchmarks.megatron_reader import build_datasets, card_arguments
 from datapipe_assets.loader import PackedDataset, Samples
 from datapipe_assets.loader.pytorch import BatchStream, SampleDataset
 
@@ -44,7 +44,8 @@ def compare(folder: Path, length: int) -> None:
     ours = [one_by_one(SampleDataset(samples, epochs=SAMPLES)), rate(lambda: DataLoader(stream, batch_size=None))]
     for boundaries in (True, False):
         with tempfile.TemporaryDirectory() as cache:
-            blended = build_datasets(folder, Path(cache), length, SAMPLES, reset_position_ids=boundaries)[0]
+            settings = {"sequence_length": length, "reset_position_ids": boundaries, "create_attention_mask": False}
+            blended = build_datasets(card_arguments(folder)[0], Path(cache), SAMPLES, **settings)[0]
             # A lone shard is read without the cost of blending.
             theirs = blended.datasets[0] if len(getattr(blended, "datasets", ())) == 1 else blended
             for how, own, other in zip(["single", "batched"], ours, [one_by_one(theirs), batched(theirs)], strict=True):

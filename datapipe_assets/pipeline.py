@@ -20,6 +20,7 @@ from datapipe_assets.assets.recurring_passages import recurring_passages
 from datapipe_assets.assets.scrubbed import safety_checked, scrubbed
 from datapipe_assets.assets.shuffled import shuffled
 from datapipe_assets.assets.signatures import signatures
+from datapipe_assets.assets.special_tokens import special_tokens
 from datapipe_assets.assets.tokenized import tokenized, tokens_checked
 from datapipe_assets.assets.tokenizer import tokenizer
 from datapipe_assets.commit.pipeline import Job, Pipeline
@@ -41,7 +42,7 @@ def build_pipeline(recipe: Recipe) -> Pipeline:
         Job("find_recurring_passages", [recurring_passages]),
         Job("deduplicate_and_scrub", [deduplicated, scrubbed]),
         Job("check_safety", [safety_checked]),
-        Job("train_tokenizer", [tokenizer]),
+        Job("train_tokenizer", [tokenizer, special_tokens]),
         Job("tokenize", [tokenized]),
         Job("check_tokens", [tokens_checked]),
         Job("find_cross_crawl_pairs", [cross_crawl_duplicates]),

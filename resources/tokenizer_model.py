@@ -2,16 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from datapipe_assets.resources.errors import ResourceError
 
-END_TOKENS = ("</s>", "<|endoftext|>", "<|end_of_text|>", "<eos>", "[EOS]", "[SEP]")
+CONFIG_FILE = "tokenizer_config.json"
 SPACE_MARK = "▁"
 """SentencePiece's sign for a space. Real pages hold it too."""
 
@@ -23,6 +23,11 @@ _BYTES_PER_FAST_ENCODER = 200_000_000
 Encode = Callable[[str], np.ndarray]
 
 
+class NamedTokens(NamedTuple):
+    end: str | None = None
+    begin: str | None = None
+
+
 class Codec(ABC):
     """The model's own library defines the ids. gigatoken, ten times faster, takes the texts on which it agrees."""
 
@@ -32,6 +37,8 @@ class Codec(ABC):
     """The tokens that no text may turn into."""
     reserved: list[str]
     """The strings that gigatoken would read in its own way."""
+    own_tokens = NamedTokens()
+    """Those that the model's file names."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content
@@ -47,20 +54,13 @@ class Codec(ABC):
     @abstractmethod
     def _encode(self, text: str) -> np.ndarray: ...
 
-    def end_token(self, name: str | None) -> tuple[str, int]:
-        for token in [name] if name else sorted(END_TOKENS, key=lambda token: token not in self.special):
-            if (number := self.token_id(token)) is not None:
-                return token, number
-        wanted = name or " or ".join(END_TOKENS)
-        raise ResourceError(f"The tokenizer has no token {wanted}. Name its end token in `tokenizer.end_token`.")
-
-    def encode(self, texts: pl.Series, end_token: str) -> Iterator[np.ndarray]:
-        """Each text's ids, without the end token. Text that spells a special token stays text."""
+    def encode(self, texts: pl.Series, marks: Mapping[str, int]) -> Iterator[np.ndarray]:
+        """Each text's ids. Text that spells a special token, or one of those that mark documents, stays text."""
         if self._bytes_left <= 0:
             self._fast, self._bytes_left = self._fast_encoder(), _BYTES_PER_FAST_ENCODER
         self._bytes_left -= int(texts.str.len_bytes().cast(pl.Int64).sum())
         encode = self._fast or self._encode
-        special = self.special | dict([self.end_token(end_token)])
+        special = {**self.special, **marks}
         for text, unusual in zip(texts, texts.str.contains_any([*self.reserved, *special]), strict=True):
             yield self._encode_as_text(text, special) if unusual else encode(text)
 
@@ -94,10 +94,28 @@ class SentencePieceCodec(Codec):
         model.load_from_serialized_proto(content)
         self.vocab_size = model.vocab_size()
         # Learned pieces have negative scores, starting at -0. The others are bytes, or were named by the model's maker.
-        unscored = np.flatnonzero(~np.signbit(model.get_score(list(range(self.vocab_size))))).tolist()
+        unscored = np.flatnonzero(~np.signbit(self.scores())).tolist()
         named = {model.id_to_piece(number): number for number in unscored if not model.is_byte(number)}
         self.special = {piece: number for piece, number in named.items() if model.is_control(number)}
         self.reserved = [SPACE_MARK, *named]
+        self.own_tokens = NamedTokens(
+            *(None if n < 0 else model.id_to_piece(n) for n in (model.eos_id(), model.bos_id()))
+        )
+
+    def scores(self) -> np.ndarray:
+        return np.array(self._processor.get_score(list(range(self.vocab_size))))
+
+    def learned_pieces(self) -> dict[str, int]:
+        numbers = np.flatnonzero(np.signbit(self.scores())).tolist()
+        return {self._processor.id_to_piece(n): n for n in numbers if not self._processor.is_unused(n)}
+
+    @cached_property
+    def is_bpe(self) -> bool:
+        try:
+            self._processor.nbest_encode("a", nbest_size=2)
+        except RuntimeError:  # Only a unigram model ranks segmentations.
+            return True
+        return False
 
     def token_id(self, token: str) -> int | None:
         number = self._processor.piece_to_id(token)
@@ -106,21 +124,14 @@ class SentencePieceCodec(Codec):
     def decode(self, ids: np.ndarray) -> str:
         return self._processor.decode(ids.tolist())
 
-    def sample(self, text: str, strength: float, seed: int) -> np.ndarray:
-        """One of the text's segmentations, drawn at random."""
-        import sentencepiece
-
-        sentencepiece.set_random_generator_seed(seed)
-        return self._encode(text, enable_sampling=True, alpha=strength, nbest_size=-1)
-
-    def _encode(self, text: str, **sampling: Any) -> np.ndarray:
+    def _encode(self, text: str) -> np.ndarray:
         if SPACE_MARK not in text or self.token_id("<0x00>") is None:
-            return np.array(self._processor.encode(text, **sampling), np.int32)
+            return np.array(self._processor.encode(text), np.int32)
         # The mark would decode as a space. An unknown character of as many bytes holds its place, and is overwritten.
         present = set(text)
         private_use = map(chr, range(0xE000, 0xF900))
         stand_in = next((each for each in private_use if each not in present and self.token_id(each) is None), " ")
-        ids = np.array(self._processor.encode(text.replace(SPACE_MARK, stand_in), **sampling), np.int32)
+        ids = np.array(self._processor.encode(text.replace(SPACE_MARK, stand_in)), np.int32)
         if stand_in != " ":
             found = (np.lib.stride_tricks.sliding_window_view(ids, 3) == self._spell(stand_in)).all(axis=1)
             ids[np.flatnonzero(found)[:, None] + np.arange(3)] = self._spell(SPACE_MARK)

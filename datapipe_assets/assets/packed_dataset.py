@@ -6,6 +6,7 @@ import polars as pl
 
 from datapipe_assets.assets.mixture import chunk_names, mixture, mixture_quotas
 from datapipe_assets.assets.packed_shards import dataset_path, packed_shards
+from datapipe_assets.assets.special_tokens import special_tokens
 from datapipe_assets.assets.tokenizer import tokenizer
 from datapipe_assets.commit.gates import invariant
 from datapipe_assets.commit.stage import Column, stage
@@ -14,6 +15,7 @@ from datapipe_assets.commit.work import Work
 from datapipe_assets.loader.index import CHUNKS_FILE, DESCRIPTION_FILE, FORMAT, SPLITS
 from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.dataset import Dataset
+from datapipe_assets.resources.tokenizer_model import CONFIG_FILE
 from datapipe_assets.stages.pack.megatron import blend_files
 
 
@@ -38,7 +40,7 @@ _ALL_PACKED = invariant(
 @stage(
     group="dataset",
     grain=Grain.DATASET,
-    inputs=[tokenizer, mixture_quotas, mixture, packed_shards],
+    inputs=[tokenizer, special_tokens, mixture_quotas, mixture, packed_shards],
     external=lambda plan, partition: plan.store.url,  # Megatron's files hold absolute paths.
     gates=[_ALL_PACKED],
     columns={
@@ -51,6 +53,7 @@ _ALL_PACKED = invariant(
 def packed_dataset(work: Work, dataset: Dataset) -> PackedDataset:
     """The finished folder: the shards, the tokenizer, blend.json and dataset.json."""
     model, quotas = work.summary(tokenizer), work.summary(mixture_quotas)
+    special = work.summary(special_tokens)
     mixed, packed = work.summary(mixture), work.summary(packed_shards)
     if miscounted := (packed.sequences != mixed.sequences) + (not packed.tokens == mixed.tokens == quotas.tokens):
         return PackedDataset(miscounted=miscounted)
@@ -61,13 +64,20 @@ def packed_dataset(work: Work, dataset: Dataset) -> PackedDataset:
         "name": dataset.name,
         "version": packed.version,
         "crawls": crawls,
-        "tokenizer": model.model_dump(include={"file", "vocab_size", "end_token_id"}),
+        "tokenizer": {
+            "file": model.file,
+            "vocab_size": model.vocab_size,
+            "end_token_id": special.end.id,
+            "begin_token_id": special.begin.id if special.begin else None,
+            "needs_config": special.needs_config,
+        },
         "dtype": model.dtype,
         "groups": quotas.groups,
         "shards": shards,
     }
     files = {
         model.file: work.files.read_bytes(work.file(tokenizer, "model")),
+        CONFIG_FILE: work.files.read_bytes(work.file(special_tokens, "config")),
         CHUNKS_FILE: _chunks_file([(crawl, name) for crawl in crawls for name in chunk_names(work, crawl)]),
         **blend_files(shards, work.plan.store.address(folder)),
         # Last, so that a folder that has it is whole.

@@ -5,7 +5,8 @@ import polars as pl
 
 from datapipe_assets.assets.mixture import mixture_quotas
 from datapipe_assets.assets.shuffled import layout_of, shuffled
-from datapipe_assets.assets.tokenizer import TrainedTokenizer, tokenizer
+from datapipe_assets.assets.special_tokens import special_tokens
+from datapipe_assets.assets.tokenizer import tokenizer
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.exchange import receive
 from datapipe_assets.commit.gates import invariant
@@ -47,7 +48,7 @@ _INDEX_AGREES = invariant(
 @stage(
     group="dataset",
     grain=Grain.DATASET_BUCKET,
-    inputs=[tokenizer, mixture_quotas, shuffled],
+    inputs=[tokenizer, special_tokens, mixture_quotas, shuffled],
     gates=[_INDEX_AGREES],
     columns={
         "id": Column(pl.String, "The id of the document that a sequence holds."),
@@ -59,15 +60,18 @@ _INDEX_AGREES = invariant(
 )
 def packed_shards(work: Work, dataset: Dataset) -> Packed:
     """This bucket's share of the .bin and .idx files, each with a map from its sequences to their documents."""
-    quotas, model = work.summary(mixture_quotas), work.summary(tokenizer)
+    quotas = work.summary(mixture_quotas)
     # It names all that the folder will hold, and nothing of how the work was divided.
-    described = [list(quotas.chunks_before), quotas.groups, work.file(tokenizer, "model").sha256, model.end_token_id]
+    described = [
+        list(quotas.chunks_before),
+        quotas.groups,
+        work.file(tokenizer, "model").sha256,
+        work.file(special_tokens, "config").sha256,
+    ]
     version = digest(FORMAT, dataset, described, work.summary(shuffled).checksum)[:16]
     layout, method = layout_of(quotas, dataset.shard_tokens), work.plan.arguments.method(work.stage)
     receipts = [
-        work.checkpoint(
-            number, (method, version), partial(_pack, work, dataset, model, version, *layout.name(number), shard)
-        )
+        work.checkpoint(number, (method, version), partial(_pack, work, dataset, version, *layout.name(number), shard))
         for number, shard in gather_shards(receive(work, shuffled, "documents"), work.scratch)
     ]
     return Packed.total([*(receipt.summary for receipt in receipts), Packed(version=version)])
@@ -77,16 +81,17 @@ def dataset_path(dataset: Dataset, version: str) -> str:
     return f"datasets/{dataset.name}/{version}"
 
 
-def _pack(
-    work: Work, dataset: Dataset, model: TrainedTokenizer, version: str, split: str, number: int, shard: GatheredShard
-) -> Packed:
+def _pack(work: Work, dataset: Dataset, version: str, split: str, number: int, shard: GatheredShard) -> Packed:
+    model = work.summary(tokenizer)
     prefix, documents, dtype = shard_prefix(split, number, version), shard.documents(), np.dtype(model.dtype)
-    write_shard(documents.with_columns(group="group_number"), shard.tokens(documents), dtype, work.scratch / prefix)
-    faults = count_faults(work.scratch / prefix, model.end_token_id, model.vocab_size)
+    write_shard(
+        documents.with_columns(group="group_number"), shard.read("tokens", documents), dtype, work.scratch / prefix
+    )
+    faults = count_faults(work.scratch / prefix, work.summary(special_tokens).end.id, model.vocab_size)
     paths = {prefix + suffix: work.scratch / (prefix + suffix) for suffix in SUFFIXES}
     for form in set(dataset.exports):
         paths[f"{form}/{prefix}.{form}"] = path = work.scratch / f"{prefix}.{form}"
-        write_export(documents, shard.tokens(documents), form, dtype, path)
+        write_export(shard, documents, form, dtype, path)
     for name, path in sorted(paths.items()):
         work.write(name, path, dataset_path(dataset, version))
         path.unlink()

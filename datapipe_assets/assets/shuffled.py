@@ -10,8 +10,9 @@ from datapipe_assets.commit.summary import Summary
 from datapipe_assets.commit.work import Work
 from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.recipe.recipe import Recipe
-from datapipe_assets.stages.pack.shuffle import ShardLayout, batches, blocks_of
-from datapipe_assets.stages.scrub import redact_urls
+from datapipe_assets.stages.pack.exports import with_title
+from datapipe_assets.stages.pack.shuffle import ShardLayout, batches, blocks_of, by_reference
+from datapipe_assets.stages.scrub import redact_json, redact_urls
 
 
 class Shuffled(Summary):
@@ -21,7 +22,7 @@ class Shuffled(Summary):
 
 
 def _needs(recipe: Recipe) -> list[str]:
-    exported = ["language", "text", "url"] if recipe.dataset.exports else []
+    exported = ["language", "text", "url", "title", "metadata"] if recipe.dataset.exports else []
     return [
         "group",
         "split",
@@ -63,9 +64,11 @@ def shuffled(work: Work, shard_tokens: int | None, exports: tuple[str, ...], ena
             checksum = xxh3_128(f"{crawl}/{chunk.name}".encode())
             if chunk.alive:
                 rows = work.documents(chunk)
-                if exports and enabled:
-                    rows = rows.with_columns(url=redact_urls(rows["url"]))
-                checksum.update(rows.drop("tokens", "text", strict=False).write_csv().encode())
+                light = rows.drop("tokens", "text", strict=False)
+                if exports:
+                    light = _for_export(light, is_redacted=enabled)
+                checksum.update(light.write_csv().encode())
+                rows = by_reference(light.hstack([rows[name] for name in ("tokens", "text") if name in rows]))
                 rows = rows.with_columns(chunk=pl.lit(numbers[chunk.name], pl.UInt32), source=pl.lit(crawl))
                 yield from layout.place(rows.with_columns(group_number=pl.col("group").replace_strict(groups)))
             summary.checksum += checksum.intdigest()
@@ -74,3 +77,8 @@ def shuffled(work: Work, shard_tokens: int | None, exports: tuple[str, ...], ena
         send(work, "documents", blocks_of(batch, work.layout.buckets))
         summary.sequences += batch.height
     return summary
+
+
+def _for_export(rows: pl.DataFrame, is_redacted: bool) -> pl.DataFrame:
+    rows = rows.with_columns(metadata=with_title(pl.col("metadata"), pl.col("title"))).drop("title")
+    return rows.with_columns(redact_urls(rows["url"]), redact_json(rows["metadata"])) if is_redacted else rows

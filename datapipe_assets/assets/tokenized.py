@@ -1,6 +1,7 @@
 import polars as pl
 
 from datapipe_assets.assets.scrubbed import safety_checked
+from datapipe_assets.assets.special_tokens import SpecialTokens, special_tokens
 from datapipe_assets.assets.support.checks import crawl_checks
 from datapipe_assets.assets.tokenizer import TrainedTokenizer, tokenizer
 from datapipe_assets.commit.gates import Ratio, rate_gate
@@ -9,7 +10,7 @@ from datapipe_assets.commit.stage import Column
 from datapipe_assets.commit.summary import Counts
 from datapipe_assets.recipe.tokenizer import Tokenizer
 from datapipe_assets.resources.tokenizer_model import load_codec
-from datapipe_assets.stages.tokenize.encode import encode_documents
+from datapipe_assets.stages.tokenize.encode import Encoder
 from datapipe_assets.steps.running import Output
 from datapipe_assets.steps.step import step
 
@@ -59,7 +60,7 @@ def _count(table: pl.DataFrame) -> TokenCounts:
     needs=["id", "text"],
     group="tokenize",
     section="tokenizer",
-    inputs=[tokenizer],
+    inputs=[tokenizer, special_tokens],
     waits_for=[safety_checked],
     drops=False,
     count=_count,
@@ -68,15 +69,22 @@ def _count(table: pl.DataFrame) -> TokenCounts:
     histograms=[Histogram("token_count", 10, 1_000_000, log=True)],
     columns={
         "tokens": Column(pl.Binary, "The token ids and the end token, as a .bin holds them.", internal=True),
-        "token_count": Column(pl.UInt32, "The number of tokens, with the end token."),
+        "token_count": Column(pl.UInt32, "The number of tokens, with the end token and any begin token."),
         "text_bytes": Column(pl.UInt32, "The text's size in UTF-8.", internal=True),
         "checksum": Column(pl.UInt64, "A hash of the text and the tokens.", internal=True),
         "round_trips": Column(pl.Boolean, "Whether the tokens decode to the text; null if not tried.", internal=True),
     },
 )
-def tokenized(documents: pl.DataFrame, tokenizer: Output[TrainedTokenizer], encoding: Tokenizer) -> pl.DataFrame:
+def tokenized(
+    documents: pl.DataFrame,
+    tokenizer: Output[TrainedTokenizer],
+    special_tokens: Output[SpecialTokens],
+    encoding: Tokenizer,
+) -> pl.DataFrame:
     """Each document's token ids."""
-    return encode_documents(documents, load_codec(tokenizer.read("model")), encoding)
+    codec, special = load_codec(tokenizer.read("model")), special_tokens.summary
+    encoder = Encoder(codec, special.end, special.begin, encoding.subword_sampling)
+    return encoder.encode_documents(documents, encoding.seed)
 
 
 tokens_checked = crawl_checks(

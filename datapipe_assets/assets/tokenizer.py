@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -37,14 +37,17 @@ class TrainedTokenizer(Summary):
     file: str = ""
     vocab_size: int = 0
     dtype: str = ""
-    end_token_id: int = 0
     sample_bytes: int = 0
     """The text that the corpus offered to train on. 0 for a tokenizer of the user's."""
+    earlier_end_token_id: int | None = None
+    """The one that format 1 chose for it."""
 
 
 def _first_fingerprint(plan: Plan) -> str:
     """Of the recipe's keys alone, so that no change of code or corpus moves the token ids. Format 1 had the same."""
     settings, checksums = plan.recipe.tokenizer.model_dump(include=_TRAINING_KEYS), plan.arguments.checksums(tokenizer)
+    if plan.recipe.tokenizer.begin_token and settings["type"] in ("byte_bpe", "wordpiece") and not checksums:
+        settings["begin_token"] = True  # These have one only if it is asked for.
     is_demo = all(plan.register[name].is_demo for name in plan.register.names)
     return digest(digest(tokenizer.name, 1, settings, list(checksums.values()), {}), Partition(), None, is_demo)
 
@@ -87,13 +90,14 @@ def tokenizer(
     work: Work, tokenizer: Tokenizer, model: Annotated[Codec | None, TokenizerModel], mixture: Mixture
 ) -> TrainedTokenizer:
     """The user's tokenizer, or one trained on a sample that follows the mixture. It stays as crawls are added."""
-    offered = 0
+    offered, format_1 = 0, _manifest_in_format_1(work)
     if model is None:
         is_first = work.plan.fingerprint(work.stage, work.partition) == _first_fingerprint(work.plan)
         # With held crawls, as `_fingerprint` counts them, or it would find the new tokenizer outgrown at once.
         offered = _sample_offered(tokenizer, work.plan.manifests(safety_checked))
-        if is_first and (stored := _stored_in_format_1(work)):
-            content, offered = stored
+        file = StoredFile.model_validate(format_1["files"]["model"]) if format_1 and is_first else None
+        if file and work.files.has_checksum(file):
+            content, offered = work.files.read_bytes(file), format_1["notes"]["sample_bytes"]
         else:
             content = train_tokenizer(_sample(work, tokenizer, mixture), tokenizer)
         model = load_codec(content)
@@ -107,19 +111,16 @@ def tokenizer(
         file=model.file_name,
         vocab_size=model.vocab_size,
         dtype=token_type(model.vocab_size).name,
-        end_token_id=model.end_token(tokenizer.end_token)[1],
         sample_bytes=offered,
+        earlier_end_token_id=format_1.get("notes", {}).get("end_token_id") if tokenizer.model else None,
     )
 
 
-def _stored_in_format_1(work: Work) -> tuple[bytes, int] | None:
-    """The model and the size of its sample."""
+def _manifest_in_format_1(work: Work) -> dict[str, Any]:
+    """Empty unless a tokenizer was committed in that format, under the same keys."""
     path = f"{folder_of('manifests', work.stage.name, work.partition)}/{_first_fingerprint(work.plan)}.json"
-    if not work.plan.store.stamp(path):
-        return None
-    manifest = json.loads(work.plan.store.get(path))
-    file = StoredFile.model_validate(manifest["files"]["model"])
-    return (work.files.read_bytes(file), manifest["notes"]["sample_bytes"]) if work.files.has_checksum(file) else None
+    manifest = json.loads(work.plan.store.get(path)) if work.plan.store.stamp(path) else {"files": {}}
+    return manifest if "model" in manifest["files"] else {}
 
 
 def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:

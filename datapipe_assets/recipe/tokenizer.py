@@ -15,7 +15,11 @@ class Tokenizer(Section):
     """A SentencePiece model or `tokenizer.json` to use instead of training: a path or `hf://OWNER/REPO/FILE`."""
 
     end_token: str | None = None
-    """The token of `model` that ends each document. Needed only if it is none of the usual ones, such as `</s>`."""
+    """The token of `model` that ends each document. If unset: the one that a `tokenizer_config.json` beside
+    it names, else the model's own."""
+
+    begin_token: bool | str = False
+    """True also starts each document with the tokenizer's begin token, as Llama-style models expect. Or name one."""
 
     vocab_size: int | None = Field(None, ge=600, le=1_000_000)
     """The pieces to learn, if the text has that many. If unset: one for each 400 bytes of the sample, up to 128,000."""
@@ -31,6 +35,7 @@ class Tokenizer(Section):
 
     retrain: bool = True
     """Train it again once the corpus would give four times the sample. False pins it, as `model` does."""
+
     seed: int = Field(0, ge=0)
     """Seeds the training sample and the subword sampling."""
 
@@ -38,13 +43,17 @@ class Tokenizer(Section):
     def encoding(self) -> "Tokenizer":
         """With only the keys that bear on how a given model encodes."""
         return Tokenizer.model_construct(
-            end_token=self.end_token, subword_sampling=self.subword_sampling, seed=self.seed
+            end_token=self.end_token,
+            begin_token=self.begin_token,
+            subword_sampling=self.subword_sampling,
+            seed=self.seed,
         )
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:
         if self.subword_sampling and self.model is None and self.type not in ("bpe", "unigram"):
             raise ValueError("subword_sampling needs a SentencePiece tokenizer: type bpe or unigram")
-        if self.end_token and self.model is None:
-            raise ValueError("end_token names a token of your own tokenizer, so it needs model")
+        for key in ("end_token", "begin_token"):
+            if getattr(self, key) not in (None, "", True, False) and self.model is None:
+                raise ValueError(f"{key} names a token of your own tokenizer, so it needs model")
         return self

@@ -1,12 +1,10 @@
 """From rows to a dataset's folder, read back by the programs that it is meant for."""
 
 import json
-import random
 import re
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -15,10 +13,12 @@ import tokenizers
 
 from datapipe_assets.demo.articles import ARTICLES, CHINESE, ENGLISH
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.insight.dataset import dataset_documents, placement_at, placements
+from datapipe_assets.insight.dataset import current_version
+from datapipe_assets.insight.records import Place, Records
 from datapipe_assets.loader import PackedDataset
+from datapipe_assets.stages.pack import exports
+from tests.datasets import UNFILTERED, build, exported, fill, texts
 
-UNFILTERED = "".join(f"{table}.enabled = false\n" for table in ["rules", "quality", "pii", "toxicity"])
 SPLIT = "dataset = {valid_share = 0.1, test_share = 0.1, shard_tokens = 15000}\n"
 WEIGHTED = """mixture.groups = [
     {name = "web", kinds = ["web"], weight = 0.3},
@@ -27,6 +27,10 @@ WEIGHTED = """mixture.groups = [
 """
 READ_TFRECORD = """
 import json, sys
+from importlib.util import find_spec, module_from_spec
+
+# The package's __init__ imports torch, which its reader and writer do not need.
+sys.modules["tfrecord"], sys.modules["torch"] = module_from_spec(find_spec("tfrecord")), None
 from tfrecord.example_pb2 import Example
 from tfrecord.reader import tfrecord_iterator
 from tfrecord.writer import TFRecordWriter
@@ -43,29 +47,9 @@ for file in sys.argv[1:]:
 """
 
 
-def texts(articles, count, seed=0):
-    """Different texts, from the articles' words in a new order."""
-    words = re.findall(r"[A-Za-z]+ |[一-鿿]{1,4}", " ".join(article.text for article in articles))
-    chance = random.Random(seed)
-    return ["".join(chance.choices(words, k=chance.randint(80, 200))).strip() + "." for _ in range(count)]
-
-
-def build(pipeline, recipe=""):
-    assert pipeline.recipe(UNFILTERED + recipe).run(until="packed_dataset") == []
-    return Path(pipeline.dataset)
-
-
-def fill(pipeline):
-    return pipeline.add_rows("web", texts(ENGLISH, 150), files=3).add_rows("wiki", texts(CHINESE, 100), kind="wiki")
-
-
 @pytest.fixture
 def corpus(pipeline):
     return fill(pipeline)
-
-
-def exported(pipeline):
-    return pl.concat(dataset_documents(pipeline.plan))
 
 
 def contents(folder):
@@ -74,7 +58,7 @@ def contents(folder):
 
 def test_megatron_reads_every_document_and_blends_to_the_planned_shares(corpus, tmp_path):
     megatron = pytest.importorskip("megatron.core.datasets.indexed_dataset")
-    from benchmarks.megatron_reader import build_datasets
+    from benchmarks.megatron_reader import build_datasets, card_arguments
 
     folder, documents = build(corpus, SPLIT + WEIGHTED), exported(corpus)
     model = sentencepiece.SentencePieceProcessor(model_file=str(folder / "tokenizer.model"))
@@ -87,11 +71,11 @@ def test_megatron_reads_every_document_and_blends_to_the_planned_shares(corpus, 
         expected = dict(documents.filter(split=split).select("text", "copies").rows())
         assert Counter(map(model.decode, sequences)) == expected
 
-    train, valid, test = build_datasets(folder, tmp_path / "cache", length=32, samples=3000)
+    train, valid, test = build_datasets(card_arguments(folder)[0], tmp_path / "cache", 3000, sequence_length=32)
     assert valid[0]["tokens"].shape == test[0]["tokens"].shape == (32,)
     middles = [model.decode(train[number]["tokens"].tolist()[15:18]) for number in range(3000)]
     assert sum(not middle.isascii() for middle in middles) / 3000 == pytest.approx(0.7, abs=0.04)
-    realised = {group["group"]: group["realised_share"] for group in corpus.manifests("mixture")[0].notes["plan"]}
+    realised = {group["group"]: group["realised_share"] for group in current_version(corpus.plan).description["groups"]}
     assert realised == pytest.approx({"web": 0.3, "wiki": 0.7}, abs=0.002)
 
 
@@ -105,11 +89,11 @@ def test_other_datasets_and_new_crawls_leave_the_old_version_and_its_tokens_alon
     first = build(corpus, SPLIT)
     before, splits = contents(first), dict(exported(corpus).select("id", "split").rows())
     named = build(corpus, 'dataset.name = "other"\n' + WEIGHTED)
-    assert {name for name, _ in corpus.worked} == {"mixture", "shuffled", "packed_shards", "packed_dataset"}
+    assert {corpus.plan.pipeline[name].group for name in corpus.stages_worked()} == {"dataset"}
     assert named.parent.name == "other"
 
     second = build(corpus.add_rows("later", texts(ENGLISH, 20, seed=1)), SPLIT)
-    assert {partition.crawl for name, partition in corpus.worked if name.startswith("token")} == {"later"}
+    assert {partition.crawl for name, partition in corpus.worked if name in ("tokenizer", "tokenized")} == {"later"}
     assert second != first
     assert contents(first) == before
     assert contents(second)["tokenizer.model"] == before["tokenizer.model"]
@@ -118,23 +102,25 @@ def test_other_datasets_and_new_crawls_leave_the_old_version_and_its_tokens_alon
 
 def test_tokens_lead_to_their_document_and_back(corpus):
     folder = build(corpus, SPLIT + 'mixture.groups = [{name = "all", epochs = 2}]')
-    dataset, plan = PackedDataset(folder), corpus.plan
+    dataset, version = PackedDataset(folder), current_version(corpus.plan)
+    chunks = {(chunk.crawl, chunk.name): chunk for chunk in Records(corpus.plan).chunks}
     start = 0
     for number, document in enumerate(dataset):
         if number % 50 == 0:
-            found = placement_at(plan, "train", start)
+            found = version.placement_at("train", start)
             assert (found.id, found.crawl, found.length) == (document.id, document.source, len(document.tokens))
-            assert placement_at(plan, f"{folder}/{found.prefix}.bin", found.start + found.length - 1) == found
-            copies = placements(plan, found.crawl, found.chunk, found.row)
+            assert version.placement_at(f"{folder}/{found.prefix}.bin", found.start + found.length - 1) == found
+            copies = version.placements(Place(chunks[found.crawl, found.chunk], found.row), 15000)
             assert [each.copy for each in copies] == [0, 1]
             assert copies[found.copy] == found
         start += len(document.tokens)
     with pytest.raises(DatapipeError, match=f"train has {start:,} tokens"):
-        placement_at(plan, "train", start)
+        version.placement_at("train", start)
 
 
 def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path, monkeypatch):
     datasets = pytest.importorskip("datasets")
+    monkeypatch.setattr(exports, "_BATCH_BYTES", 10_000)
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     folder = build(
         corpus, 'dataset = {shard_tokens = 20000, exports = ["jsonl.zst", "jsonl.gz", "parquet", "tfrecord"]}'
@@ -151,6 +137,16 @@ def test_exports_hold_the_same_documents_in_the_same_order(corpus, tmp_path, mon
     assert list(map(json.loads, lines)) == [[each.id, text_of[each.id], each.tokens.tolist()] for each in packed]
 
 
+def test_exports_carry_a_rows_other_fields_redacted(pipeline):
+    one, other = texts(ENGLISH, 2)
+    pipeline.add_rows("web", [{"text": one, "title": "Tides", "by": "ann.lee@gmail.com", "stars": 4}, {"text": other}])
+    pipeline.recipe('rules.enabled = false\nquality.enabled = false\ndataset.exports = ["parquet"]')
+    assert pipeline.run() == []
+    found = dict(pl.read_parquet(f"{pipeline.dataset}/parquet/*").select("text", "metadata").rows())
+    assert found == dict(exported(pipeline).select("text", "metadata").rows())
+    assert json.loads(found[one]) == {"title": "Tides", "by": "[EMAIL]", "stars": 4}
+
+
 @pytest.mark.parametrize(("mode", "copies"), [("drop", 1), ("soft", 4), ("rehydrate", 5)])
 def test_dedup_weights_show_in_the_packed_tokens(pipeline, mode, copies):
     popular, *others = texts(ENGLISH, 21)
@@ -165,7 +161,7 @@ def test_near_copies_that_stay_share_a_split(pipeline, dedup):
     originals = texts(ENGLISH, 60)
     pipeline.add_rows("one", originals).add_rows("two", [f"{text} Again." for text in originals])
     build(pipeline, f"dedup.{dedup}\ndataset.valid_share = 0.5")
-    table = pipeline.table("mixture")
+    table = pipeline.table("grouped")
     assert set(table["split"]) >= {"train", "valid"}
     assert table.filter(crawl="one")["split"].equals(table.filter(crawl="two")["split"])
 
@@ -197,9 +193,9 @@ def test_a_tokenizer_that_loses_text_stops_the_dataset(pipeline, tmp_path):
 
 
 def test_the_bytes_per_token_gate_names_a_language_that_is_spelled_in_bytes(pipeline):
-    build(pipeline.add_rows("english", texts(ENGLISH, 20)))
+    build(pipeline.add_rows("english", texts(ENGLISH, 20)), "tokenizer.retrain = false")
     pipeline.add_rows("chinese", ["".join(texts(CHINESE, 1500))], kind="books")
-    (problem,) = pipeline.run(until="tokenized")
+    (problem,) = pipeline.run(until="tokens_checked")
     assert "Bytes per token in language zh is 1.00" in problem
     build(pipeline, "tokenizer.seed = 1")
 
@@ -214,7 +210,7 @@ def test_a_mixture_that_leaves_everything_out_gives_an_empty_dataset(pipeline):
     build(pipeline.add_rows("web", [ENGLISH[0].text]))
     folder = build(pipeline, 'mixture.groups = [{name = "none", epochs = 0}]')
     assert json.loads((folder / "dataset.json").read_text())["shards"] == []
-    assert list(dataset_documents(pipeline.plan)) == []
+    assert exported(pipeline).is_empty()
 
 
 def test_one_document_makes_a_dataset(pipeline):

@@ -1,16 +1,18 @@
 """TFRecord files of `tf.train.Example`, written without TensorFlow."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-import polars as pl
+
+from datapipe_assets.stages.protobuf import field
 
 _BYTES_LIST, _INT64_LIST = 1, 3
+_AT_ONCE = 1 << 18
 
 
-def write_tfrecord(strings: pl.DataFrame, tokens: Iterable[np.ndarray], path: Path) -> None:
+def write_tfrecord(rows: Iterable[Mapping[str, bytes]], tokens: Iterable[np.ndarray], path: Path) -> None:
     """An example for each row: its strings as bytes features, and `input_ids`."""
     from google_crc32c import value as crc32c
 
@@ -19,23 +21,15 @@ def write_tfrecord(strings: pl.DataFrame, tokens: Iterable[np.ndarray], path: Pa
         return content + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
     with path.open("wb") as file:
-        for row, ids in zip(strings.iter_rows(named=True), tokens, strict=True):
-            features = [_feature(name, _BYTES_LIST, text.encode()) for name, text in row.items()]
-            example = _field(1, b"".join([*features, _feature("input_ids", _INT64_LIST, _varints(ids))]))
+        for row, ids in zip(rows, tokens, strict=True):
+            features = [_feature(name, _BYTES_LIST, text) for name, text in row.items()]
+            packed = b"".join(_varints(ids[start : start + _AT_ONCE]) for start in range(0, len(ids), _AT_ONCE))
+            example = field(1, b"".join([*features, _feature("input_ids", _INT64_LIST, packed)]))
             file.write(checked(struct.pack("<Q", len(example))) + checked(example))
 
 
 def _feature(name: str, kind: int, values: bytes) -> bytes:
-    return _field(1, _field(1, name.encode()) + _field(2, _field(kind, _field(1, values))))
-
-
-def _field(number: int, content: bytes) -> bytes:
-    """A length-delimited protobuf field."""
-    head, length = bytearray([number << 3 | 2]), len(content)
-    while length > 0x7F:
-        head.append(length & 0x7F | 0x80)
-        length >>= 7
-    return bytes([*head, length]) + content
+    return field(1, field(1, name.encode()) + field(2, field(kind, field(1, values))))
 
 
 def _varints(ids: np.ndarray) -> bytes:

@@ -34,7 +34,8 @@ def draw_passages(documents: pl.DataFrame, rates: np.ndarray, seed: int) -> list
     numbers = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     draws = uniform(redraw(redraw(id_keys(documents["id"]), seed)[owners], numbers))
     copies = (rates[documents["group"].to_numpy()][owners] + draws).astype(np.int64)
-    texts = documents["text"].to_list()
+    chosen = np.flatnonzero(np.bincount(owners, copies, documents.height))
+    texts = dict(zip(chosen.tolist(), documents["text"].gather(chosen), strict=True))
     starts = np.repeat(numbers * _PASSAGE_CHARACTERS, copies).tolist()
-    chosen = zip(np.repeat(owners, copies).tolist(), starts, strict=True)
-    return [texts[owner][start : start + _PASSAGE_CHARACTERS] for owner, start in chosen]
+    places = zip(np.repeat(owners, copies).tolist(), starts, strict=True)
+    return [texts[owner][start : start + _PASSAGE_CHARACTERS] for owner, start in places]

@@ -60,16 +60,16 @@ def test_reading_back_finds_a_cut_file(tmp_path, suffix):
 def shuffled_rows(folder, buckets):
     draws = np.random.default_rng(0).integers(0, 2**64, 3000, np.uint64)
     table = pl.DataFrame({"draw": draws, "split": "train", "copies": 2, "chunk": 0}).with_row_index("row")
-    table = table.with_columns(tokens=pl.col("row").cast(pl.String).cast(pl.Binary))
+    table = shuffle.by_reference(table.with_columns(tokens=pl.col("row").cast(pl.String)))
     layout = shuffle.ShardLayout({"train": 5, "valid": 0, "test": 0})
     blocks = {bucket: [] for bucket in range(buckets)}
     for batch in shuffle.batches(copy for chunk in table.iter_slices(300) for copy in layout.place(chunk)):
-        for bucket, start, end in shuffle.write_run(batch, buckets, folder / "run"):
-            blocks[bucket].append((folder / "run").read_bytes()[start:end])
+        for bucket, block in enumerate(shuffle.blocks_of(batch, buckets)):
+            blocks[bucket] += [block] if block else []
     rows = {}
     for number, shard in (each for own in blocks.values() for each in shuffle.gather_shards(own, folder)):
         rows[number] = shard.documents()["row"].to_list()
-        assert list(map(int, shard.tokens(shard.documents()))) == rows[number]
+        assert list(map(int, shard.read("tokens", shard.documents()))) == rows[number]
     return np.concatenate([rows[number] for number in range(5)])
 
 
