@@ -70,7 +70,7 @@ def batches(frames: Iterable[pl.DataFrame], buckets: int = 1) -> Iterator[pl.Dat
 
 
 def _size_of(frame: pl.DataFrame) -> float:
-    return frame.estimated_size() + sum(frame[f"{name}_size"].sum() for name in _BULKY if name in frame)
+    return frame.estimated_size() + sum(int(frame[f"{name}_size"].sum()) for name in _BULKY if name in frame)
 
 
 def blocks_of(batch: pl.DataFrame, buckets: int) -> list[bytes]:

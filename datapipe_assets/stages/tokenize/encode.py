@@ -84,7 +84,8 @@ class Encoder:
             text, waiting = waiting[:cut], waiting[cut:]
             if (found := self._continued(context, text)) is None:
                 context, found = "", (next(self._codec.encode(pl.Series([text]), self._marks)), _NO_IDS)
-            yield (context + text).encode(), *found
+            ids, context_ids = found
+            yield (context + text).encode(), ids, context_ids
             context = (context + text)[-_CONTEXT:]
 
     def _cut(self, text: str) -> int:
