@@ -40,6 +40,8 @@ def print_status(plan: Plan, with_problems: bool) -> None:
     print_table("Funnel", ["stage", "in", "kept", "dropped", "reasons"], funnel)
     if edits := [(stage.name, _reasons(stage.edits)) for stage in status.stages if stage.edits]:
         print_table("Edits: lines removed and details redacted", ["stage", "by cause"], edits)
+    if groups := [list(dict(group).values()) for group in status.mixture]:
+        print_table("Mixture: training tokens", ["group", "at hand", "packed", "times used", "share"], groups)
     failed = sum(gate.failed for gate in status.gates)
     print(f"Gates: {sum(gate.passed for gate in status.gates)} passed, {failed} failed")
     for line in [*status.notices, *status.problems] if with_problems else status.notices:

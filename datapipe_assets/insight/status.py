@@ -48,6 +48,16 @@ class GateStatus(BaseModel):
     failed: int
 
 
+class GroupStatus(BaseModel):
+    """One of the mixture's groups, in training tokens."""
+
+    group: str
+    tokens_at_hand: int
+    tokens: int
+    epochs: float
+    realised_share: float
+
+
 class Status(BaseModel):
     dataset: str | None
     """The newest dataset's folder."""
@@ -58,6 +68,8 @@ class Status(BaseModel):
     crawls: list[CrawlStatus]
     stages: list[StageStatus]
     gates: list[GateStatus]
+    mixture: list[GroupStatus]
+    """That of the newest dataset."""
     problems: list[str]
     notices: list[str]
     """What stops nothing, but should be known."""
@@ -77,6 +89,7 @@ def status_of(plan: Plan) -> Status:
         crawls=[_crawl_status(plan, name) for name in plan.register.names],
         stages=stages,
         gates=[gate for stage in plan.pipeline.stages for gate in _gates(plan, stage, failures)],
+        mixture=[GroupStatus(**row) for row in version.description["groups"]] if version else [],
         problems=problems_of(failures),
         notices=_notices(plan),
     )
