@@ -1,14 +1,17 @@
-"""Language models for perplexity: our own table of hashed n-grams, or a KenLM or ARPA file. Does not import Dagster."""
+"""Language models for perplexity: our own table of hashed n-grams, or a KenLM or ARPA file."""
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from datapipe_assets.resources.errors import ResourceError
 from datapipe_assets.resources.model_file import ModelFile
 from datapipe_assets.resources.weights import load_weights, save_weights
+
+if TYPE_CHECKING:
+    from sentencepiece import SentencePieceProcessor
 
 SLOTS = 8
 """The entries in a bucket: half a cache line."""
@@ -30,6 +33,8 @@ class KenLm(Protocol):
     def score(self, sentence: str) -> float:
         """The base-10 logarithm of the probability of the words, and of the sentence's end."""
 
+    def __contains__(self, word: str) -> bool: ...
+
 
 @cache
 def load_ngrams(file: ModelFile) -> NgramTable | KenLm:
@@ -39,6 +44,16 @@ def load_ngrams(file: ModelFile) -> NgramTable | KenLm:
     if table.entries.shape[1:] != (SLOTS,) or len(table.entries).bit_count() != 1:
         raise ResourceError(f"Model {file.path} does not hold a table of n-grams.")
     return table
+
+
+@cache
+def load_sentencepiece(file: ModelFile) -> "SentencePieceProcessor":
+    from sentencepiece import SentencePieceProcessor
+
+    try:
+        return SentencePieceProcessor(model_file=str(file.path))
+    except (OSError, RuntimeError) as error:
+        raise ResourceError(f"Model {file.path} is not a whole SentencePiece model.") from error
 
 
 def _load_kenlm(path: Path) -> KenLm:

@@ -13,9 +13,10 @@ from datapipe_assets.resources.errors import ResourceError
 _VERSION = 1
 
 
-def save_weights(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
+def save_weights(path: Path, kind: str, arrays: Mapping[str, Any], *, compressed: bool = True) -> None:
+    save: Any = np.savez_compressed if compressed else np.savez
     with path.open("wb") as file:
-        np.savez_compressed(file, kind=kind, version=_VERSION, **arrays)
+        save(file, kind=kind, version=_VERSION, **arrays)
 
 
 def load_weights(path: Path, kind: str, names: Sequence[str]) -> list[np.ndarray]:

@@ -1,10 +1,13 @@
 """Reads the public data folder that the embedded models are trained from, and splits it the same way for all."""
 
 import argparse
+import hashlib
 import zlib
 from pathlib import Path
 
 import polars as pl
+
+LABELS = Path(__file__).parent / "labels" / "texts.csv"
 
 
 def data_folder(description: str | None) -> Path:
@@ -14,13 +17,29 @@ def data_folder(description: str | None) -> Path:
 
 
 def read_set(data: Path, name: str) -> pl.DataFrame:
-    """`name` is such as `text/wiki_en`."""
-    return pl.read_ndjson(data / f"{name}.jsonl.zst", infer_schema_length=None)
+    """`name` is such as `text/wiki_en`. Of `text/web_en`, only the rows that were read and labelled are used."""
+    rows = pl.read_ndjson(data / f"{name}.jsonl.zst", infer_schema_length=None)
+    if name == "text/web_en":
+        return rows.filter(hashes_of(rows["text"]).is_in(read_labels()["sha256"].implode()))
+    return rows
+
+
+def read_labels() -> pl.DataFrame:
+    return pl.read_csv(LABELS, schema_overrides={"sha256": pl.String})
+
+
+def hashes_of(contents: pl.Series) -> pl.Series:
+    """Of pages or texts, as the labels name them."""
+    return pl.Series("sha256", [hashlib.sha256(each).hexdigest()[:16] for each in contents.cast(pl.Binary)], pl.String)
 
 
 def is_held_out(keys: pl.Series) -> pl.Series:
     """One key in five. No embedded model is trained on these."""
     return pl.Series([zlib.crc32(key.encode()) % 5 == 0 for key in keys], dtype=pl.Boolean)
+
+
+def host_of(urls: pl.Series) -> pl.Series:
+    return urls.str.extract(r"//(?:www\.)?([^/]*)").fill_null("")
 
 
 def read_texts(data: Path, name: str, *, held_out: bool = False) -> pl.Series:

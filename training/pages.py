@@ -1,6 +1,6 @@
-"""The crawled pages of the data folder as texts, and the model-labelled grades of some of them."""
+"""The crawled pages of the data folder and Debian's manuals, as the texts that the default recipe extracts."""
 
-import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
@@ -14,29 +14,45 @@ from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.extract.pages import Page, extract_pages
 from datapipe_assets.stages.language.detection import detect_languages
 from datapipe_assets.stages.read.html import as_utf8_html
-from training.data import is_held_out, read_set
+from training.data import hashes_of, host_of, is_held_out
 
-LABELS = Path(__file__).parent / "labels" / "educational.csv"
+MANUALS = Path("/usr/share/doc")
+"""Where Debian's packages put their manuals."""
+_NOT_A_MANUAL_PAGE = re.compile(r"/_|index[\w-]*\.html$|/(search|contents)\.html$")
+
+
+def extracted(pages: pl.DataFrame) -> pl.DataFrame:
+    """`sha256` and `text` take the place of `html`."""
+    settings = Extraction()
+    decoded = (Page(url, as_utf8_html(html)) for url, html in pages.select("url", "html").iter_rows())
+    texts = [found.text for found in extract_pages(decoded, settings, load_extractor(settings.model))]
+    return pages.drop("html").with_columns(hashes_of(pages["html"]), text=pl.Series(texts, dtype=pl.String))
 
 
 def extracted_pages(data: Path) -> pl.DataFrame:
-    """`url`, `sha256` and the `text` that the default recipe extracts."""
-    settings, tables = Extraction(), []
-    for file in sorted(data.glob("pages/*.parquet")):
-        pages = pl.read_parquet(file, columns=["url", "html"])
-        decoded = (Page(url, as_utf8_html(html)) for url, html in pages.iter_rows())
-        texts = [found.text for found in extract_pages(decoded, settings, load_extractor(settings.model))]
-        hashes = [short_hash(html) for html in pages["html"]]
-        tables.append(pl.DataFrame({"url": pages["url"], "sha256": hashes, "text": texts}))
-    return pl.concat(tables)
+    """`url`, `page_type`, `sha256` and `text`."""
+    files = sorted(data.glob("pages/*.parquet"))
+    return pl.concat(extracted(pl.read_parquet(file, columns=["url", "page_type", "html"])) for file in files)
+
+
+def manual_pages(manual: str) -> pl.Series:
+    """The paths under MANUALS of a manual's pages, without its indexes and its listings of source code."""
+    paths = sorted(str(path.relative_to(MANUALS)) for path in (MANUALS / manual).rglob("*.html"))
+    if not paths:
+        raise SystemExit(f"{MANUALS / manual} holds no pages. Install Debian's package of that manual.")
+    return pl.Series("url", [path for path in paths if not _NOT_A_MANUAL_PAGE.search(path)])
+
+
+def extracted_manuals(paths: pl.Series) -> pl.DataFrame:
+    """`url`, `sha256` and `text` of the files at these paths under MANUALS."""
+    return extracted(pl.DataFrame({"url": paths, "html": [(MANUALS / path).read_bytes() for path in paths]}))
 
 
 @cache
 def read_pages(data: Path) -> pl.DataFrame:
     """Adds `language`, `language_score`, the `host`, and whether that host is `held_out`."""
     pages = extracted_pages(data).drop_nulls("text").unique("sha256", maintain_order=True)
-    host = pages["url"].str.extract(r"//(?:www\.)?([^/]*)").fill_null("")
-    settings = Language()
+    host, settings = host_of(pages["url"]), Language()
     languages = detect_languages(pages["text"], load_fasttext(locate(settings.model)), settings.excerpt_bytes)
     return pages.hstack(languages).with_columns(host=host, held_out=is_held_out(host))
 
@@ -44,19 +60,3 @@ def read_pages(data: Path) -> pl.DataFrame:
 def page_texts(data: Path, language: str) -> pl.Series:
     """The pages that models may be trained on."""
     return read_pages(data).filter(language=language, held_out=False)["text"].unique(maintain_order=True)
-
-
-@cache
-def graded_texts(data: Path) -> pl.DataFrame:
-    """The labels with their `text`, and the `group` to split them by: a host, a title, or the text."""
-    labels = pl.read_csv(LABELS)
-    sources = [read_pages(data).select("sha256", "text", group="host")]
-    for name in sorted(set(labels["source"]) - {"pages"}):
-        rows = read_set(data, f"text/{name}")
-        hashes = pl.Series([short_hash(text.encode()) for text in rows["text"]])
-        sources.append(rows.select(hashes.alias("sha256"), "text", group="title" if "title" in rows else "text"))
-    return labels.join(pl.concat(sources).unique("sha256", maintain_order=True), on="sha256", maintain_order="left")
-
-
-def short_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]

@@ -7,12 +7,13 @@ import polars as pl
 from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.quality.perplexity import train_perplexity
 from training.data import data_folder, lines_of, read_set, read_texts, some
-from training.pages import graded_texts, page_texts
+from training.labelled import labelled_texts
+from training.pages import page_texts
 
 
 def prose(data: Path, language: str) -> pl.Series:
     pages = page_texts(data, language)
-    pages = pages.filter(~pages.is_in(graded_texts(data).filter(educational=0)["text"].implode()))
+    pages = pages.filter(~pages.is_in(labelled_texts(data).filter(grade=0)["text"].implode()))
     lines = lines_of(pages, 80 if language == "en" else 30)
     parts = [
         lines.filter(lines.str.contains(r"[.!?。！？]\W?$")),

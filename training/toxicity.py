@@ -9,7 +9,8 @@ from datapipe_assets.resources.linear_model import LinearModel
 from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.stages.scrub.toxicity import toxicity_of, train_toxicity
 from training.data import data_folder, pieces_of, read_set, read_texts, some
-from training.pages import graded_texts, page_texts
+from training.labelled import labelled_texts
+from training.pages import page_texts
 
 _TWEET_MARKUP = r"@\w+:?|https?://\S+|&#?\w+;|\bRT\b"
 _IDENTITY_TERMS = (
@@ -30,7 +31,7 @@ def train(data: Path, language: str) -> LinearModel:
     # The comments hardly mention race, sex or war except to abuse, so the passages that a first model
     # mistakes for abuse are added. Spam is left out of them, as much of it is obscene.
     pages = page_texts(data, language)
-    pages = pages.filter(~pages.is_in(graded_texts(data).filter(spam=1)["text"].implode()))
+    pages = pages.filter(~pages.is_in(labelled_texts(data).filter(spam=1)["text"].implode()))
     ordinary = pl.concat([pages, *(read_texts(data, name).str.head(120_000) for name in _SOURCES[language])])
     size = 240 if language == "en" else 80
     passages = pieces_of(ordinary, size)

@@ -11,6 +11,8 @@ _MODELS = {
     "perplexity": ("nothing else", ".npz", '[quality]\nperplexity_models.LANGUAGE = "{}"'),
     "educational": ("`label`: from 0 to 5", ".npz", '[quality]\neducational_models.LANGUAGE = "{}"'),
     "spam": ("`label`: 1 for spam, 0 for not", ".npz", '[quality]\nspam_models.LANGUAGE = "{}"'),
+    "topic": ("`topic`, such as health", ".bin", '[quality]\ntopic_models.LANGUAGE = "{}"'),
+    "format": ("`format`, such as tutorial", ".bin", '[quality]\nformat_models.LANGUAGE = "{}"'),
     "toxicity": ("`label`: 1 for toxic, 0 for not", ".npz", '[toxicity]\nmodels.LANGUAGE = "{}"'),
 }
 _YES_OR_NO = ("quality", "spam", "toxicity")
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", nargs="+", metavar="FILE", help="instead of labels: these rows are 0, FILE's 1")
     parser.add_argument("--output", "-o", type=Path, metavar="PATH", help="(MODEL.bin or MODEL.npz)")
     parser.add_argument("--text-field", default="text", metavar="NAME", help="(text)")
-    parser.add_argument("--label-field", metavar="NAME", help="(label, or language)")
+    parser.add_argument("--label-field", metavar="NAME", help="(label; or language, topic or format)")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -21,10 +21,17 @@ def _grade(label: str) -> float | None:
     return float(label) if re.fullmatch(r"[0-4](\.\d+)?|5(\.0+)?", label, re.A) else None
 
 
+def _name(label: str) -> str | None:
+    """`Art & Design` is `art_design`, since a fastText label holds no space."""
+    return "_".join(re.findall(r"\w+", label)) or None
+
+
 # For each kind of label: its usual fields, what it must be, and its value, which is None if it is not that.
 _LABELS: dict[str, tuple[tuple[str, ...], str, Callable[[str], object]]] = {
     "yes_or_no": (("label",), "1 or 0", _YES_OR_NO.get),
     "educational": (("label", "educational"), "a number from 0 to 5", _grade),
+    "topic": (("topic", "label"), "a name such as health", _name),
+    "format": (("format", "label"), "a name such as tutorial", _name),
     "language": (
         ("language", "label"),
         "a code such as en",

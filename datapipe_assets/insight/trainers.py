@@ -9,7 +9,7 @@ import polars as pl
 from datapipe_assets.recipe.language import Language
 from datapipe_assets.stages.language.detection import detect_languages
 from datapipe_assets.stages.language.training import train_language
-from datapipe_assets.stages.quality.classifier import POSITIVE, classify, train_classifier
+from datapipe_assets.stages.quality.classifier import POSITIVE, as_fasttext_input, train_classifier, train_labeller
 from datapipe_assets.stages.quality.graders import educational_value, spam_probability, train_educational, train_spam
 from datapipe_assets.stages.quality.perplexity import perplexity_of, train_perplexity
 from datapipe_assets.stages.quality.sample import Sample
@@ -26,7 +26,13 @@ def _language(training: pl.DataFrame, held_out: pl.DataFrame, path: Path) -> str
 
 def _quality(training: pl.DataFrame, held_out: pl.DataFrame, path: Path) -> str:
     model = train_classifier(training["text"], training["label"].to_numpy(), path)
-    return _separation(classify(Sample(held_out["text"]).texts, model, POSITIVE), held_out)
+    return _separation(model.probability(as_fasttext_input(held_out["text"]), POSITIVE), held_out)
+
+
+def _labeller(training: pl.DataFrame, held_out: pl.DataFrame, path: Path) -> str:
+    model = train_labeller(training["text"], training["label"], path)
+    right = model.top(as_fasttext_input(held_out["text"]))["label"] == held_out["label"]
+    return f"accuracy {right.sum() / len(right):.3f} over {len(model.labels)} labels"
 
 
 def _perplexity(training: pl.DataFrame, held_out: pl.DataFrame, path: Path) -> str:
@@ -68,5 +74,7 @@ TRAINERS: dict[str, Callable[[pl.DataFrame, pl.DataFrame, Path], str]] = {
     "perplexity": _perplexity,
     "educational": _educational,
     "spam": _spam,
+    "topic": _labeller,
+    "format": _labeller,
     "toxicity": _toxicity,
 }

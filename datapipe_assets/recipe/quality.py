@@ -1,6 +1,7 @@
-from typing import Annotated, Self
+import re
+from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from datapipe_assets.recipe.by_language import added_to
 from datapipe_assets.recipe.kinds import Kind
@@ -8,26 +9,43 @@ from datapipe_assets.recipe.section import Section, Share
 
 Weight = Annotated[float, Field(ge=0)]
 
-_CLASSIFIERS = {"en": "embedded:quality_en.bin", "zh": "embedded:quality_zh.bin"}
+_CONTENT = {"en": "embedded:content.npz", "zh": "embedded:content.npz"}
 _PERPLEXITY = {"en": "embedded:perplexity_en.npz", "zh": "embedded:perplexity_zh.npz"}
-_EDUCATIONAL = {"en": "embedded:educational_en.npz", "zh": "embedded:educational_zh.npz"}
-_SPAM = {"en": "embedded:spam_en.npz", "zh": "embedded:spam_zh.npz"}
 _MAX_PERPLEXITY = {"en": 20_000.0, "zh": 5_000.0, "*": 20_000.0}
+_PART_OF_CONTENT_MODEL = re.compile(r"embedded:(quality|educational|spam)_(en|zh)\.\w+")
+
+
+def _without_embedded(models: dict[str, str]) -> dict[str, str]:
+    """Each of these names stands for the content model's own score."""
+    return {language: source for language, source in models.items() if not _PART_OF_CONTENT_MODEL.fullmatch(source)}
+
+
+OwnModels = Annotated[dict[str, str], added_to({}), AfterValidator(_without_embedded)]
 
 
 class Weights(Section):
     """How much each score counts in the combined `quality`. Only their ratios matter, `spam` apart."""
 
-    classifier: Weight = 0.15
-    """The fastText classifier's probability."""
-    perplexity: Weight = 0.2
+    substance: Weight = 0.6
+    """The probability of being worth reading. A table that sets three or all of the next four spells out the whole
+    mean, and there this is 0 unless it is set too."""
+    classifier: Weight = 0.05
+    """The probability of being reference text."""
+    perplexity: Weight = 0.05
     """Perplexity, as a score that falls on a log scale from 1, at a twentieth of `max_perplexity`, to 0."""
-    educational: Weight = 0.35
+    educational: Weight = 0.25
     """Educational value, as the square root of its share of 5."""
-    rules: Weight = 0.3
-    """The rule signals: length, prose lines, letters and repetition."""
+    rules: Weight = 0.05
+    """The rule signals: length, full lines, letters and repetition."""
     spam: Share = 1
     """The weighted mean is multiplied by 1 less this times the square of the probability of spam."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_spelled_out(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(given.keys() & {"classifier", "perplexity", "educational", "rules"}) >= 3:
+            return {"substance": 0, **given}
+        return given
 
 
 class Scorer(Section):
@@ -67,33 +85,49 @@ class Quality(Section):
     """Scores each document in several ways, and keeps it or not by their combination."""
 
     enabled: bool = True
-    """False scores nothing and keeps all."""
+    """False scores nothing and drops nothing by a score. Topics and formats are still given."""
     threshold: Share = 0.5
     """Documents whose combined score is below this are dropped as `low_quality` or `spam`."""
     top_share: Annotated[float, Field(gt=0, le=1)] | None = None
     """If set, it replaces `threshold`: this share of each language of each crawl is kept, the best first."""
+    vouch_threshold: Share = 0.5
+    """A document that fails an advisory rule is dropped for that rule's reason, unless its `substance` reaches this."""
+    max_adult: Share = 0.5
+    """Documents that are more likely than this to be pornography are dropped as `adult`. 1 keeps them."""
+    min_classifier: Annotated[dict[str, Share], added_to({})] = {}
+    """By language, a threshold on `classifier` alone, such as DCLM's. Below it, the fate is `low_quality`."""
     max_perplexity: Annotated[dict[str, PositiveFloat], added_to(_MAX_PERPLEXITY)] = _MAX_PERPLEXITY
-    """By language, and `"*"` for others. Above it, documents are dropped as `high_perplexity`. It suits one model."""
+    """By language, and `"*"` for others. Above it, prose is dropped as `high_perplexity`. It suits one model."""
     kinds: tuple[Kind, ...] = ("web", "synthetic")
     """The kinds of source to filter. Others are scored and all kept."""
     weights: Weights = Weights()
-    classifier_models: Annotated[dict[str, str], added_to(_CLASSIFIERS)] = _CLASSIFIERS
-    """fastText classifiers by language. Here and below, a language that you leave out keeps its embedded model."""
+    content_models: Annotated[dict[str, str], added_to(_CONTENT)] = _CONTENT
+    """By language, and `"*"` for others: the model behind every score but `perplexity` and `rules`."""
+    classifier_models: OwnModels = {}
+    """fastText classifiers by language, which read the whole text. Here and below, a language that you leave out
+    keeps its embedded model."""
     positive_label: str = "hq"
     """The label of good text in your own classifiers, with or without `__label__`."""
     perplexity_models: Annotated[dict[str, str], added_to(_PERPLEXITY)] = _PERPLEXITY
     """By language: an `.npz` file from `datapipe train perplexity`, or a KenLM or ARPA file."""
-    educational_models: Annotated[dict[str, str], added_to(_EDUCATIONAL)] = _EDUCATIONAL
+    sentencepiece_models: OwnModels = {}
+    """By language: the `.sp.model` of a KenLM model over pieces, such as CCNet's."""
+    educational_models: OwnModels = {}
     """By language, from `datapipe train educational`."""
-    spam_models: Annotated[dict[str, str], added_to(_SPAM)] = _SPAM
+    spam_models: OwnModels = {}
     """By language, from `datapipe train spam`."""
+    topic_models: OwnModels = {}
+    """By language: a fastText model whose labels are topics, such as one from `datapipe train topic`."""
+    format_models: OwnModels = {}
+    """By language: a fastText model whose labels are formats, such as one from `datapipe train format`."""
     scorers: tuple[Scorer, ...] = ()
     """One `[[quality.scorers]]` table for each further model."""
 
     @property
     def scoring(self) -> "Quality":
         """With the defaults for the keys that bear only on the decision, so that a change to one scores nothing."""
-        decision = ("threshold", "top_share", "max_perplexity", "kinds", "weights")
+        bounds = ("threshold", "top_share", "vouch_threshold", "max_adult", "min_classifier", "max_perplexity")
+        decision = (*bounds, "kinds", "weights")
         scorers = tuple(scorer.model_copy(update={"weight": 1, "higher_is_better": True}) for scorer in self.scorers)
         return self.model_copy(
             update={key: Quality.model_fields[key].default for key in decision} | {"scorers": scorers}

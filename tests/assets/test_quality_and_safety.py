@@ -3,8 +3,7 @@ from importlib.resources import files
 
 import pytest
 
-from datapipe_assets.assets import language_tagged, quality_scored, scrubbed
-from datapipe_assets.resources.errors import ResourceError
+from datapipe_assets.assets import language_tagged, scrubbed
 from datapipe_assets.stages.scrub import scrubber
 
 TEXTS = files("datapipe_assets.demo") / "texts"
@@ -21,14 +20,9 @@ def fates(pipeline, stage):
 
 
 def test_a_language_with_no_model_passes_through_unscored(pipeline):
-    pipeline.recipe(NO_RULES + 'language.thresholds = {"*" = 0.5}').add_rows("web", [ENGLISH[0], GERMAN, SPAM])
+    pipeline.recipe(NO_RULES + 'language.thresholds = {"*" = 0.5}').add_rows("web", [ENGLISH[0], GERMAN])
     assert pipeline.run("scrubbed") == []
-    assert fates(pipeline, "quality_scored") == ["kept", "kept", "spam"]
-    assert pipeline.table("quality_scored").sort("url")["quality"].is_null().to_list() == [False, True, False]
     assert pipeline.table("scrubbed").sort("url")["toxicity"].is_null().to_list() == [False, True]
-    tallies = [manifest.tally for manifest in pipeline.manifests("quality_scored") if manifest.tally]
-    assert sum(tally["scoring"]["unscored"] for tally in tallies) == 1
-    assert sum(sum(tally["histogram:quality"].values()) for tally in tallies) == 2
 
 
 def test_each_safety_check_has_its_fate_and_dropped_text_is_redacted_too(pipeline):
@@ -62,30 +56,20 @@ def test_curated_sources_are_not_dropped_by_web_models(pipeline, kind):
     assert set(pipeline.table("language_tagged")["language"]) == {"code" if kind == "code" else "en"}
 
 
-def test_new_thresholds_and_weights_score_nothing_again(pipeline, monkeypatch):
+def test_new_thresholds_score_nothing_again(pipeline, monkeypatch):
     pipeline.recipe(NO_RULES).add_rows("web", ENGLISH + CHINESE).run("scrubbed")
-    for module, name in [(language_tagged, "detect_languages"), (quality_scored, "score_quality"), (scrubbed, "scrub")]:
+    for module, name in [(language_tagged, "detect_languages"), (scrubbed, "scrub")]:
         monkeypatch.setattr(module, name, None)
-    recipe = "language.thresholds = {en = 0.5}\nquality = {threshold = 0.65, weights.classifier = 0.5}\n"
+    recipe = "language.thresholds = {en = 0.5}\n"
     assert pipeline.recipe(f"{NO_RULES}{recipe}toxicity.threshold = 0.0").run("scrubbed") == []
     assert fates(pipeline, "language_tagged").count("other_language") == len(CHINESE)
-    assert set(fates(pipeline, "quality_scored")) == {"kept", "low_quality"}
     assert set(fates(pipeline, "scrubbed")) == {"toxic"}
-
-
-@pytest.mark.parametrize("shards", [1, 3])
-def test_the_top_share_is_of_the_whole_crawl(new_pipeline, shards):
-    pipeline = new_pipeline(shards=shards).recipe(NO_RULES + "quality.top_share = 0.25")
-    assert pipeline.add_rows("web", ENGLISH, files=5).run("scrubbed") == []
-    best = pipeline.table("quality_scored").top_k(len(ENGLISH) // 4, by="quality")["url"]
-    assert {url for url, fate in pipeline.fates("scrubbed").items() if fate != "below_top_share"} == set(best)
 
 
 @pytest.mark.parametrize(
     ("recipe", "key"),
     [
         ("language.thresholds = {fr = 0.5}", "min_language_retention"),
-        ("quality.threshold = 0.99", "min_quality_retention"),
         ("toxicity.threshold = 0.0", "max_toxic_rate"),
         ('decontamination.benchmarks = [{path = "../web/0.jsonl", fields = ["text"]}]', "max_contaminated_rate"),
     ],
@@ -101,10 +85,3 @@ def test_the_rescan_stops_text_that_the_redaction_let_through(pipeline, monkeypa
     (problem,) = pipeline.add_rows("web", [ENGLISH[0] + " Call 415-555-2671, or jane@example.org."]).run("scrubbed")
     assert "1 documents still hold personal details" in problem
     assert "jane" not in problem
-
-
-def test_a_wrong_positive_label_is_named(pipeline):
-    recipe = 'quality = {classifier_models.en = "mine.bin", positive_label = "good"}'
-    (pipeline.home.folder / "mine.bin").write_bytes((files("resources") / "embedded/quality_en.bin").read_bytes())
-    with pytest.raises(ResourceError, match=r"mine\.bin has no label 'good'"):
-        pipeline.recipe(recipe).add_rows("web", ENGLISH[:1]).run("quality_scored")

@@ -6,7 +6,8 @@ import pytest
 
 from datapipe_assets.cli.main import main
 
-NUMBERS = ["quality", "perplexity", "toxicity", "classifier", "educational", "spam", "rules"]
+NUMBERS = ["quality", "perplexity", "toxicity", "classifier", "educational", "spam", "rules", "substance", "adult"]
+NUMBERS += ["code_share", "math_share"]
 WORDS = ["river stone cloud meadow forest valley willow heron", "gasket piston torque valve sprocket rotor axle clutch"]
 
 
@@ -37,9 +38,17 @@ def test_every_row_gets_every_score_in_order_however_short(tmp_path, datapipe):
     rows = datapipe.lines("score", write(tmp_path / "rows.jsonl", [{"text": text} for text in texts]), cwd=tmp_path)
     assert [row["scored_as"] for row in rows] == ["en", "en", "zh", "en", "en", "de"]
     assert all(isinstance(row[name], float) for row in rows[:-1] for name in NUMBERS)
-    assert [rows[-1][name] for name in ["language", *NUMBERS]] == ["de", *[None] * len(NUMBERS)]
+    assert all(row["topic"] and row["format"] for row in rows[:-1])
+    assert [rows[-1][name] for name in ["language", "perplexity", "topic"]] == ["de", None, None]
     assert "jane" not in str(rows)
     assert [path.name for path in tmp_path.iterdir()] == ["rows.jsonl"]
+
+
+@pytest.mark.parametrize("table", ["id,text\n1,\n2,\n", 'id,text\r\n1,""\r\n2, \r\n'])
+def test_a_text_column_may_be_empty(tmp_path, run, table):
+    (tmp_path / "rows.csv").write_text(table)
+    rows = [json.loads(line) for line in run("score", tmp_path / "rows.csv").splitlines()]
+    assert [row["quality"] < 0.5 for row in rows] == [True, True]
 
 
 def test_a_row_without_text_is_named(tmp_path, run):
@@ -67,6 +76,18 @@ def test_a_trained_model_works_through_the_recipe_that_is_printed(tmp_path, run,
     scored = run("score", tmp_path / "rows.jsonl", "--recipe", tmp_path / "recipe.toml")
     scores = [json.loads(line)[score] for line in scored.splitlines()]
     assert max(scores[:40]) < min(scores[40:])
+
+
+@pytest.mark.parametrize("model", ["topic", "format"])
+def test_a_trained_labeller_takes_the_embedded_ones_place(tmp_path, run, model):
+    labels = ["Nature & Land", "engines"]
+    rows = write(tmp_path / "rows.jsonl", [{"text": text, model: labels[n]} for n in (0, 1) for text in sentences(n)])
+    printed = run("train", model, rows, "-o", tmp_path / "model.bin")
+    assert "accuracy 1.000 over 2 labels" in printed
+    (tmp_path / "recipe.toml").write_text(printed.split("\n\n")[1].replace("LANGUAGE", "en"))
+    texts = [{"text": f"This is all that there is to say of the {words}"} for words in WORDS]
+    scored = run("score", write(rows, texts), "--recipe", tmp_path / "recipe.toml")
+    assert [json.loads(line)[model] for line in scored.splitlines()] == ["nature_land", "engines"]
 
 
 def test_the_same_rows_in_any_order_give_the_same_model(tmp_path, run):

@@ -4,9 +4,8 @@ from datapipe_assets.resources.errors import ResourceError
 from datapipe_assets.resources.language import LanguageModel
 from datapipe_assets.resources.model_file import EMBEDDED
 from datapipe_assets.resources.quality import (
-    EducationalModel,
+    ContentScorer,
     PerplexityModel,
-    QualityClassifier,
     SpamModel,
     TransformerModel,
 )
@@ -14,10 +13,8 @@ from datapipe_assets.resources.toxicity import ToxicityModel
 
 MODELS = {
     "language.bin": LanguageModel,
-    "quality_en.bin": QualityClassifier,
+    "content.npz": ContentScorer,
     "perplexity_zh.npz": PerplexityModel,
-    "educational_en.npz": EducationalModel,
-    "spam_zh.npz": SpamModel,
     "toxicity_en.npz": ToxicityModel,
 }
 DAMAGE = {"empty": lambda data: b"", "cut": lambda data: data[: len(data) // 2], "text": lambda data: b"hello\n" * 99}
@@ -44,9 +41,9 @@ def test_a_corrupt_kenlm_file_fails_by_name(tmp_path):
 
 
 def test_a_model_of_another_kind_is_refused():
-    with pytest.raises(ResourceError, match="scores spam, not toxicity"):
-        ToxicityModel().load("embedded:spam_en.npz")
+    with pytest.raises(ResourceError, match="scores toxicity, not spam"):
+        SpamModel().load("embedded:toxicity_en.npz")
 
 
-def test_the_embedded_files_stay_under_20_mb():
-    assert sum(path.stat().st_size for path in EMBEDDED.iterdir()) < 20_000_000
+def test_the_embedded_files_stay_under_40_mb():
+    assert sum(path.stat().st_size for path in EMBEDDED.iterdir()) < 40_000_000

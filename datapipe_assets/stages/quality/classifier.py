@@ -1,4 +1,4 @@
-"""The fastText classifier of reference text against random web text."""
+"""Users' own fastText classifiers: of good text, of topics and of formats."""
 
 from pathlib import Path
 
@@ -10,21 +10,29 @@ from datapipe_assets.stages.quality.sample import EXCERPT_BYTES
 from datapipe_assets.text.excerpts import excerpts
 
 POSITIVE, NEGATIVE = "hq", "cc"
-"""The labels of the models that we train. DCLM's has the same."""
+"""The labels of the quality classifiers that we train. DCLM's has the same."""
 
 
-def classify(texts: pl.Series, model: FastText, label: str) -> np.ndarray:
-    return model.probability(_spaced(texts), label)
+def as_fasttext_input(texts: pl.Series, language: str | None = None) -> pl.Series:
+    """fastText splits at spaces alone, and would take a Chinese paragraph for one word.
+
+    English stays as it is, so that a published classifier gives its published scores.
+    """
+    return texts if language == "en" else texts.str.replace_all(r"\p{Han}", " $0 ")
 
 
 def train_classifier(texts: pl.Series, is_good: np.ndarray, path: Path) -> FastText:
-    labels = pl.Series(np.where(is_good, POSITIVE, NEGATIVE))
-    epochs = min(max(100_000 // len(texts), 8), 200)
-    texts = _spaced(excerpts(texts, EXCERPT_BYTES))
-    rare = min(1 + len(texts) // 500, 6)
-    return train_fasttext(texts, labels, path, dim=4, wordNgrams=2, bucket=30_000, minCount=rare, epoch=epochs, lr=0.5)
+    return _train(texts, pl.Series(np.where(is_good, POSITIVE, NEGATIVE)), path, dim=4, examples=100_000)
 
 
-def _spaced(texts: pl.Series) -> pl.Series:
-    """fastText splits at spaces alone, and would take a Chinese paragraph for one word."""
-    return texts.str.replace_all(r"\p{Han}", " $0 ")
+def train_labeller(texts: pl.Series, labels: pl.Series, path: Path) -> FastText:
+    """Many labels need more dimensions than two do, and longer training."""
+    return _train(texts, labels, path, dim=32, examples=400_000)
+
+
+def _train(texts: pl.Series, labels: pl.Series, path: Path, dim: int, examples: int) -> FastText:
+    epochs, rare = min(max(examples // len(texts), 8), examples // 500), min(1 + len(texts) // 500, 6)
+    texts = as_fasttext_input(excerpts(texts, EXCERPT_BYTES))
+    return train_fasttext(
+        texts, labels, path, dim=dim, wordNgrams=2, bucket=30_000, minCount=rare, epoch=epochs, lr=0.5
+    )

@@ -8,8 +8,11 @@ import polars as pl
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.quality import Quality
-from datapipe_assets.stages.quality.graders import TOP_GRADE
+from datapipe_assets.stages.quality.content import TOP_GRADE
 
+DECIDED_WITH = ("language", "code_share", "math_share", "table_share")
+"""The earlier stages' columns that the verdict reads."""
+_IS_MOSTLY_PROSE = pl.col("code_share") + pl.col("math_share") + pl.col("table_share") < 0.5
 _FLUENT_RATIO = 20
 _LEVELS = 100_000
 """A crawl's scores are counted in this many steps, so that finding its cutoff takes no more memory as it grows."""
@@ -20,6 +23,7 @@ def combined_quality(settings: Quality) -> pl.Expr:
     weights = settings.weights
     fluency = (_perplexity_bound(settings) / _score("perplexity")).log(_FLUENT_RATIO).clip(0, 1)
     parts = [
+        (_score("substance"), weights.substance),
         (_score("classifier"), weights.classifier),
         (fluency, weights.perplexity),
         ((_score("educational") / TOP_GRADE).sqrt(), weights.educational),
@@ -32,31 +36,40 @@ def combined_quality(settings: Quality) -> pl.Expr:
 
 
 def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
-    """A null compares as neither above nor below, so an unscored document is kept."""
+    """A null compares as neither above nor below, so only a rule's `doubt` can drop an unscored document."""
+    is_vouched_for = (pl.col("vouching") >= settings.vouch_threshold).fill_null(False)
+    doubt = pl.when(~is_vouched_for).then("doubt")
     if kind not in settings.kinds:
-        return pl.lit(KEPT)
+        return doubt.fill_null(KEPT)
     is_low = (pl.col("quality") < settings.threshold) & (settings.top_share is None)
-    return (
-        pl.when(is_low & (settings.weights.spam * pl.col("spam") > 0.5))
-        .then(pl.lit("spam"))
-        .when(pl.col("perplexity") > _perplexity_bound(settings))
-        .then(pl.lit("high_perplexity"))
-        .when(is_low)
-        .then(pl.lit("low_quality"))
-        .otherwise(pl.lit(KEPT))
+    least_classifier = pl.col("language").replace_strict(settings.min_classifier, default=0, return_dtype=pl.Float64)
+    return pl.coalesce(
+        pl.when(pl.col("adult") > settings.max_adult).then(pl.lit("adult")),
+        pl.when(is_low & (settings.weights.spam * pl.col("spam") > 0.5)).then(pl.lit("spam")),
+        doubt,
+        pl.when(_IS_MOSTLY_PROSE & (pl.col("perplexity") > _perplexity_bound(settings))).then(
+            pl.lit("high_perplexity")
+        ),
+        pl.when(is_low | (_score("classifier") < least_classifier)).then(pl.lit("low_quality")),
+        pl.lit(KEPT),
     )
 
 
 def with_verdict(scores: pl.DataFrame, settings: Quality, kind: Kind) -> pl.DataFrame:
-    """Adds `quality` and `fate` to the scores and their `language`."""
-    return scores.with_columns(quality=combined_quality(settings)).with_columns(fate=quality_fate(settings, kind))
+    """Adds `quality`, `vouching` and `fate` to the scores and the columns of DECIDED_WITH."""
+    vouching = pl.when(pl.col("doubt").is_not_null()).then("substance")
+    scores = scores.with_columns(quality=combined_quality(settings), vouching=vouching)
+    return scores.with_columns(fate=quality_fate(settings, kind))
 
 
 def quality_bounds(settings: Quality, kind: Kind, language: str | None) -> dict[str, float | None]:
     if kind not in settings.kinds:
-        return {}
+        return {"min_vouching": settings.vouch_threshold}
     return {
+        "min_vouching": settings.vouch_threshold,
         "min_quality": None if settings.top_share else settings.threshold,
+        "max_adult": settings.max_adult,
+        "min_classifier": settings.min_classifier.get(language or ""),
         "max_perplexity": settings.max_perplexity.get(language or "*", settings.max_perplexity["*"]),
     }
 

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from datapipe_assets.resources.ngram_model import SLOTS, KenLm, NgramTable
-from datapipe_assets.stages.quality.sample import Sample, sum_runs
-from datapipe_assets.text.utf8 import Utf8, as_utf8
+from datapipe_assets.resources.ngram_model import SLOTS, NgramTable
+from datapipe_assets.stages.quality.sample import Sample, read_prose_of
+from datapipe_assets.text.kernels import as_int
+from datapipe_assets.text.utf8 import Utf8
 from datapipe_assets.text.words import Words, find_words
 
 _STEPS = 12
@@ -17,23 +18,17 @@ _UNSEEN_WORDS = 50_000
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def perplexity_of(sample: Sample, model: NgramTable | KenLm) -> np.ndarray:
-    if not isinstance(model, NgramTable):
-        return _kenlm_perplexity(sample.texts, model)
-    unknown, offsets = int(model.unknown_cost), sample.words.offsets
-    costs = _costs(*_keys(sample.utf8, sample.words), offsets, model.entries, unknown)
-    # English terms in a Chinese page, or Chinese quotations in an English one, say nothing of its fluency.
-    is_own = _is_han(sample.utf8, sample.words) == model.is_of_han
-    counts = is_own | np.repeat(sum_runs(is_own, offsets) < sample.lengths / 5, sample.lengths)
-    lengths = sum_runs(counts, offsets)
-    return np.exp(np.where(lengths, sum_runs(costs * counts, offsets) / lengths.clip(1), unknown) / _STEPS)
+def perplexity_of(sample: Sample, model: NgramTable) -> np.ndarray:
+    data, words = sample.utf8.data, sample.words
+    keys, is_own = _keys(data, words.hashes, words.starts), _is_han(sample.utf8, words) == model.is_of_han
+    return np.exp(_mean_costs(keys, is_own, words.offsets, model.entries, int(model.unknown_cost)) / _STEPS)
 
 
 def train_perplexity(texts: pl.Series, max_entries: int = 1 << 19) -> NgramTable:
     """Keeps the commonest n-grams that fit. What it leaves out goes to the back-off, so probabilities add up to one."""
-    utf8 = as_utf8(texts)
+    utf8 = read_prose_of(texts)
     words = find_words(utf8)
-    keys = _keys(utf8, words)
+    keys = _keys(utf8.data, words.hashes, words.starts)
     orders = [np.unique(order, return_index=True, return_inverse=True, return_counts=True) for order in keys]
     buckets = 1 << (min(sum(len(order[0]) for order in orders), max_entries // SLOTS).bit_length() - 1)
     slots = _assign_slots([order[0] for order in orders], [order[3] for order in orders], buckets)
@@ -79,49 +74,54 @@ def _is_han(utf8: Utf8, words: Words) -> np.ndarray:
     return (first_bytes >= "㐀".encode()[0]) & (first_bytes <= "鿿".encode()[0])
 
 
-def _keys(utf8: Utf8, words: Words) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each word, the hash of the 1-, 2- and 3-gram that it ends. All numbers are one word."""
-    singles = np.where(utf8.data[words.starts] <= ord("9"), np.uint64(1), words.hashes) * _SPREAD
-    pairs = (np.roll(singles, 1) >> np.uint64(7) ^ singles) * _SPREAD
-    return singles, pairs, (np.roll(pairs, 1) >> np.uint64(11) ^ singles) * _SPREAD
+@njit(cache=True)
+def _keys(data: np.ndarray, hashes: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Three rows: the hash of the 1-, 2- and 3-gram that each word ends. All numbers are one word."""
+    keys = np.empty((3, len(hashes)), np.uint64)
+    single = pair = np.uint64(0)
+    for index in range(len(hashes)):
+        word = (np.uint64(1) if data[starts[index]] <= ord("9") else hashes[index]) * _SPREAD
+        triple = (pair >> np.uint64(11) ^ word) * _SPREAD
+        pair, single = (single >> np.uint64(7) ^ word) * _SPREAD, word
+        keys[0, index], keys[1, index], keys[2, index] = single, pair, triple
+    return keys
 
 
-@njit(cache=True, inline="always")
-def _find(entries: np.ndarray, key: np.uint64) -> int:
-    bucket = np.int64(key >> np.uint64(40)) & (len(entries) - 1)
-    mark, found = np.uint32(key >> np.uint64(16) & np.uint64(0xFFFF) | np.uint64(1)), 0
-    for slot in range(SLOTS):
-        found = entries[bucket, slot] if entries[bucket, slot] >> 16 == mark else found
+@njit(cache=True)
+def _find(keys: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    """Each key's entry, or 0. No step waits for another, so the processor overlaps their reads of memory."""
+    found = np.empty(len(keys), np.uint32)
+    for index, key in enumerate(keys):
+        bucket = key >> np.uint64(40) & np.uint64(len(entries) - 1)
+        mark, entry = np.uint32(key >> np.uint64(16) & np.uint64(0xFFFF) | np.uint64(1)), np.uint32(0)
+        for slot in range(SLOTS):
+            entry = entries[bucket, slot] if entries[bucket, slot] >> 16 == mark else entry
+        found[index] = entry
     return found
 
 
 @njit(cache=True)
-def _costs(
-    singles: np.ndarray, pairs: np.ndarray, triples: np.ndarray, offsets: np.ndarray, entries: np.ndarray, unknown: int
+def _mean_costs(
+    keys: np.ndarray, is_own: np.ndarray, offsets: np.ndarray, entries: np.ndarray, unknown: int
 ) -> np.ndarray:
-    costs = np.zeros(len(singles), np.int64)
-    for text in range(len(offsets) - 1):
-        last_single = last_pair = 0
+    """English terms in a Chinese page, or Chinese quotations in an English one, say nothing of its fluency.
+
+    So only the words in the model's own script count, if they are a fifth of the text or more.
+    """
+    singles, pairs, triples = _find(keys[0], entries), _find(keys[1], entries), _find(keys[2], entries)
+    means = np.full(len(offsets) - 1, np.float64(unknown))
+    for text in range(len(means)):
+        last_single = last_pair = total = own_total = own_words = 0
         for index in range(offsets[text], offsets[text + 1]):
-            single = _find(entries, singles[index])
-            pair = _find(entries, pairs[index]) if single and last_single else 0
-            triple = _find(entries, triples[index]) if pair and last_pair else 0
-            if triple:
-                costs[index] = triple >> 8 & 0xFF
-            elif pair:
-                costs[index] = (pair >> 8 & 0xFF) + (last_pair & 0xFF)
-            else:
-                costs[index] = (single >> 8 & 0xFF if single else unknown) + (last_single & 0xFF) + (last_pair & 0xFF)
+            single = as_int(singles[index])
+            pair = as_int(pairs[index]) * ((single != 0) & (last_single != 0))
+            triple = as_int(triples[index]) * ((pair != 0) & (last_pair != 0))
+            cost = (single >> 8 & 0xFF if single else unknown) + (last_single & 0xFF)
+            cost = (pair >> 8 & 0xFF if pair else cost) + (last_pair & 0xFF)
+            cost = triple >> 8 & 0xFF if triple else cost
+            total, own_total, own_words = total + cost, own_total + cost * is_own[index], own_words + is_own[index]
             last_single, last_pair = single, pair
-    return costs
-
-
-def _kenlm_perplexity(texts: pl.Series, model: KenLm) -> np.ndarray:
-    """The model reads each line as a sentence: lower-case words without punctuation, and single Han characters."""
-    tokens = pl.col("line").str.to_lowercase().str.extract_all(r"\p{Han}|[\w'&&\P{Han}]+")
-    lines = texts.str.split("\n").to_frame("line").with_row_index("text").explode("line")
-    lines = lines.select("text", sentence=tokens.list.join(" "), words=tokens.list.len()).filter(pl.col("words") > 0)
-    owners = lines["text"].to_numpy().astype(np.int64)
-    logs = np.bincount(owners, [model.score(sentence) for sentence in lines["sentence"]], len(texts))
-    words = np.bincount(owners, lines["words"].to_numpy() + 1, len(texts))
-    return 10 ** -np.where(words, logs / words.clip(1), model.score("<unk>")).clip(-30)
+        words = offsets[text + 1] - offsets[text]
+        if words:
+            means[text] = own_total / own_words if own_words >= words / 5 else total / words
+    return means

@@ -9,23 +9,6 @@ from datapipe_assets.resources.ngram_model import load_ngrams
 from datapipe_assets.stages.quality.perplexity import perplexity_of, train_perplexity
 from datapipe_assets.stages.quality.sample import Sample
 
-ARPA = """\\data\\
-ngram 1=5
-ngram 2=1
-
-\\1-grams:
--4\t<unk>\t0
-0\t<s>\t0
--1\t</s>\t0
--1\tcat\t0
--1\t猫\t0
-
-\\2-grams:
--1\t<s> cat
-
-\\end\\
-"""
-
 
 def perplexities(model, *texts):
     return perplexity_of(Sample(pl.Series(texts)), model)
@@ -62,8 +45,7 @@ def test_words_in_the_other_script_do_not_count():
     assert alone == mixed < foreign
 
 
-def test_an_arpa_file_scores_words_and_han_characters(tmp_path):
-    (tmp_path / "tiny.arpa").write_text(ARPA, encoding="utf-8")
-    model = load_ngrams(locate(str(tmp_path / "tiny.arpa")))
-    found = perplexities(model, "Cat, cat!\n\ncat猫猫", "dog", "")
-    assert found.tolist() == pytest.approx([10, 10**2.5, 10**5])
+def test_code_and_formulas_do_not_count():
+    model, text = load_ngrams(locate("embedded:perplexity_en.npz")), "The city was one of the first to hold the games."
+    alone, marked_up = perplexities(model, text, f"{text}\n\n```c\nint qzx = frob(nitz);\n```\n\n$$\\frac{{x}}{{y}}$$")
+    assert alone == marked_up
