@@ -13,6 +13,7 @@ from datapipe_assets.assets.duplicate_pairs import duplicate_pairs
 from datapipe_assets.assets.filters import FILTERS, filters_checked
 from datapipe_assets.assets.grouped import grouped
 from datapipe_assets.assets.mixture import mixture, mixture_plan, mixture_queue, mixture_quotas
+from datapipe_assets.assets.mixture_quantiles import mixture_quantiles, mixture_scores
 from datapipe_assets.assets.packed_dataset import packed_dataset
 from datapipe_assets.assets.packed_shards import packed_shards
 from datapipe_assets.assets.quality_cutoff import quality_cutoff
@@ -50,7 +51,9 @@ def build_pipeline(recipe: Recipe) -> Pipeline:
         Job("send_cross_crawl_candidates", [across.cross_crawl_candidates]),
         Job("verify_across_crawls", [across.cross_crawl_clusters]),
         Job("check_across_crawls", [across.cross_crawl_checked]),
-        Job("deduplicate_across_crawls_and_group", [cross_crawl_deduplicated, grouped]),
+        Job("deduplicate_across_crawls", [cross_crawl_deduplicated, mixture_scores]),
+        Job("find_quantiles", [mixture_quantiles]),
+        Job("group_documents", [grouped]),
         Job("plan_mixture", [mixture_plan]),
         Job("queue_for_mixture", [mixture_queue]),
         Job("set_mixture_quotas", [mixture_quotas]),

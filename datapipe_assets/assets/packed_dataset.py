@@ -46,8 +46,8 @@ _ALL_PACKED = invariant(
     columns={
         "prefix": Column(pl.String, "A shard's name, without .bin or .idx."),
         "split": Column(pl.String, "train, valid or test."),
-        "documents": Column(pl.Int64, "Its sequences: each is a copy of a document."),
-        "tokens": Column(pl.Int64, "Its tokens, with the end tokens."),
+        "documents": Column(pl.Int64, "Its copies of documents."),
+        "tokens": Column(pl.Int64, "Its tokens, with the end tokens and without padding."),
     },
 )
 def packed_dataset(work: Work, dataset: Dataset) -> PackedDataset:
@@ -72,7 +72,7 @@ def packed_dataset(work: Work, dataset: Dataset) -> PackedDataset:
             "needs_config": special.needs_config,
         },
         "dtype": model.dtype,
-        "groups": quotas.groups,
+        "groups": quotas.rows(),
         "shards": shards,
     }
     files = {
@@ -86,7 +86,7 @@ def packed_dataset(work: Work, dataset: Dataset) -> PackedDataset:
     for name, content in files.items():
         work.write(name, content, folder)
     tokens = {split: sum(groups.values()) for split, groups in packed.tokens.items()}
-    return PackedDataset(folder=folder, crawls=crawls, documents=mixed.kept, tokens=tokens, groups=quotas.groups)
+    return PackedDataset(folder=folder, crawls=crawls, documents=mixed.kept, tokens=tokens, groups=quotas.rows())
 
 
 def _chunks_file(chunks: list[tuple[str, str]]) -> bytes:

@@ -22,9 +22,10 @@ from datapipe_assets.recipe.mixture import Mixture
 from datapipe_assets.recipe.tokenizer import Tokenizer
 from datapipe_assets.resources.tokenizer import TokenizerModel
 from datapipe_assets.resources.tokenizer_model import Codec, load_codec
-from datapipe_assets.stages.mix.groups import group_number, groups_of
+from datapipe_assets.stages.mix.groups import Grouping
+from datapipe_assets.stages.mix.quantiles import random_quantiles
 from datapipe_assets.stages.tokenize.encode import token_type
-from datapipe_assets.stages.tokenize.sample import draw_passages, sample_bytes, sampling_rates
+from datapipe_assets.stages.tokenize.sample import BYTES_PER_TOKEN, draw_passages, sample_bytes, sampling_rates
 from datapipe_assets.stages.tokenize.train import train_tokenizer
 
 _SURVEYED_CHUNKS = 256
@@ -82,7 +83,7 @@ def _is_outgrown(settings: Tokenizer, trained_on: int, offered: int) -> bool:
     grain=Grain.DATASET,
     section="tokenizer",
     inputs=[safety_checked],
-    needs=lambda recipe: ["text", *recipe.mixture.columns],
+    needs=lambda recipe: ["text", *(name for name in recipe.mixture.columns if name not in ("text", "token_count"))],
     frozen=_fingerprint,
     columns={"model": Column(pl.Binary, "A SentencePiece model or a tokenizer.json.")},
 )
@@ -124,26 +125,35 @@ def _manifest_in_format_1(work: Work) -> dict[str, Any]:
 
 
 def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
-    groups = groups_of(mixture)
+    groupings = [Grouping(phase) for phase in mixture.curriculum]
 
-    def read(chunk: Chunk) -> pl.DataFrame:
-        group = group_number(groups, chunk.crawl, work.plan.register[chunk.crawl].kind)
-        return work.documents(chunk).select("id", "text", group=group).drop_nulls("group")
+    def read(chunk: Chunk) -> tuple[pl.DataFrame, list[np.ndarray]]:
+        """Its documents, and their bands in each phase. Neither token counts nor quantiles are known yet."""
+        rows = work.documents(chunk)
+        rows = rows.hstack([(rows["text"].str.len_bytes() // BYTES_PER_TOKEN).alias("token_count")])
+        source = chunk.crawl, work.plan.register[chunk.crawl].kind
+        return rows, [each.bands(rows, *source, lambda _, ranked: random_quantiles(ranked)) for each in groupings]
 
-    surveyed, corpus_bytes = [], np.zeros(len(groups))
+    def draw(chunk: Chunk, scale: float) -> list[str]:
+        rows, bands = read(chunk)
+        return draw_passages(
+            rows, np.sum([own[of] for own, of in zip(rates, bands, strict=True)], 0) * scale, settings.seed
+        )
+
+    surveyed, band_bytes = [], [np.zeros(len(each.group_of_band)) for each in groupings]
     for _, of_crawl in groupby((chunk for chunk in work.chunks() if chunk.alive), lambda chunk: chunk.crawl):
         chunks = sorted(of_crawl, key=lambda chunk: digest(settings.seed, chunk.name))
         chosen = chunks[:_SURVEYED_CHUNKS]
-        tables = read_ahead(read, chosen)
-        sizes = sum(np.bincount(rows["group"], rows["text"].str.len_bytes(), len(groups)) for rows in tables)
         scale = sum(chunk.alive for chunk in chunks) / sum(chunk.alive for chunk in chosen)
         surveyed += [(chunk, scale) for chunk in chosen]
-        corpus_bytes += sizes * scale
+        for rows, bands in read_ahead(read, chosen):
+            for sizes, own in zip(band_bytes, bands, strict=True):
+                np.add.at(sizes, own, rows["text"].str.len_bytes().to_numpy() * scale)
     if not surveyed:
         raise DatapipeError("No document passed the filters. `datapipe status` and `datapipe ledger` show why.")
-    rates = sampling_rates(settings, mixture, corpus_bytes)
-    drawn = read_ahead(lambda each: draw_passages(read(each[0]), rates * each[1], settings.seed), surveyed)
+    rates = sampling_rates(settings, mixture, band_bytes)
+    drawn = read_ahead(lambda each: draw(*each), surveyed)
     passages = [text for texts in drawn for text in texts]
     if not passages:
-        raise DatapipeError("No document fits a group of `mixture.groups`, so there is no text to train on.")
+        raise DatapipeError("No document fits a group of the mixture, so there is no text to train on.")
     return passages

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
         for crawl in plan.members
         for language, (size, tokens) in plan.summary(tokenized, crawl).bytes_per_token().items()
     ]
-    tables = {"plan": plan.summary(mixture_quotas).groups, "bytes_per_token": compression}
+    tables = {"plan": plan.summary(mixture_quotas).rows(), "bytes_per_token": compression}
     if args.json:
         print(json.dumps(tables, indent=2, ensure_ascii=False))
         return

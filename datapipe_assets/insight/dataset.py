@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -17,16 +18,22 @@ from datapipe_assets.commit.manifest import folder_of
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.insight.records import Place
-from datapipe_assets.loader.index import CHUNKS_FILE, DESCRIPTION_FILE, SPLITS, parse_index
+from datapipe_assets.loader.index import (
+    CHUNKS_FILE,
+    DESCRIPTION_FILE,
+    SPLITS,
+    parse_description,
+    parse_index,
+    pieces_of,
+)
 from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.resources.object_store import ObjectStore
-from datapipe_assets.stages.pack.megatron import shard_prefix
-from datapipe_assets.stages.pack.shuffle import ShardLayout
+from datapipe_assets.stages.pack.layout import Section, ShardLayout
 
 
 @dataclass(frozen=True)
 class Placement:
-    """One copy of a document in a shard."""
+    """One copy of a document in a shard, or one piece of a copy that best fit has cut."""
 
     crawl: str
     chunk: str
@@ -50,7 +57,7 @@ class Version:
 
     @classmethod
     def at(cls, store: ObjectStore, folder: str) -> "Version":
-        return cls(store, folder, json.loads(store.get(f"{folder}/{DESCRIPTION_FILE}")))
+        return cls(store, folder, parse_description(store.get(f"{folder}/{DESCRIPTION_FILE}"), folder))
 
     @property
     def name(self) -> str:
@@ -60,55 +67,67 @@ class Version:
     def address(self) -> str:
         return self.store.address(self.folder)
 
-    def sequences(self, prefix: str) -> pl.DataFrame:
-        """A row for each copy of a document in one shard."""
-        dtype, lengths, byte_starts = parse_index(
-            np.frombuffer(self.store.get(f"{self.folder}/{prefix}.idx"), np.uint8)
-        )
-        documents = self._array(f"{prefix}.docs.npy")
-        columns = {name: np.ascontiguousarray(documents[name]) for name in ("chunk", "row", "copy")}
-        places = {"prefix": prefix, "start": byte_starts // dtype.itemsize, "length": lengths}
-        ids = pl.Series(np.array(documents["id"])).cast(pl.String)
-        return pl.DataFrame({"id": ids, **columns, **places}).with_row_index("sequence")
+    def pieces(self, shard: dict[str, Any]) -> pl.DataFrame:
+        """A row for each `Placement` in one of the description's shards, in order of `document`."""
+        prefix, length = shard["prefix"], shard["sequence_length"]
+        if length:
+            pieces = self._array(f"{prefix}.pieces.npy")
+        else:
+            pieces = pieces_of(parse_index(np.frombuffer(self.store.get(f"{self.folder}/{prefix}.idx"), np.uint8))[1])
+        documents = self._array(f"{prefix}.docs.npy")[pieces["document"]]
+        columns = {name: np.ascontiguousarray(documents[name]) for name in ("id", "chunk", "row", "copy")}
+        places = {name: pieces[name].astype(np.int64) for name in ("document", "start", "length")}
+        sequences = places["start"] // length if length else places["document"]
+        return pl.DataFrame({**columns, **places, "sequence": sequences, "prefix": prefix}).cast({"id": pl.String})
 
     def all_sequences(self) -> Iterator[pl.DataFrame]:
+        """For each shard, the `id`, `length` and `split` of each copy of a document."""
         for shard in self.description["shards"]:
-            yield self.sequences(shard["prefix"]).with_columns(split=pl.lit(shard["split"]))
+            copies = self.pieces(shard).group_by("document", maintain_order=True).agg(pl.first("id"), pl.sum("length"))
+            yield copies.select("id", pl.col("length").cast(pl.Int32), split=pl.lit(shard["split"]))
 
     def placements(self, place: Place, shard_tokens: int | None) -> list[Placement]:
         """Where the copies of a document of the current dataset lie. Empty if it does not hold it."""
         (chunk, row), shards, names = place, self.description["shards"], self._array(CHUNKS_FILE)
         if (
             mixture not in chunk.tables
-            or (copies := chunk.table(mixture, ["row", "copies"]).filter(row=row)).is_empty()
+            or (copies := chunk.table(mixture, ["row", "copies", "phases"]).filter(row=row)).is_empty()
         ):
             return []
         drawn = chunk.files.read(
             chunk.tables.get(grouped, chunk.tables[mixture]), dict.fromkeys(["row", "split", "draw"])
         )
-        tokens = {split: sum(each["tokens"] for each in shards if each["split"] == split) for split in SPLITS}
-        layout, found = ShardLayout.for_tokens(tokens, shard_tokens), []
+        tokens = Counter[tuple[str, str | None, int | None]]()
+        for shard in shards:
+            tokens[shard["split"], shard["phase"], shard["sequence_length"]] += shard["tokens"]
+        layout, found = ShardLayout([Section(*key, count) for key, count in tokens.items()], shard_tokens), []
         (number,) = np.flatnonzero((names["crawl"] == chunk.crawl) & (names["chunk"] == chunk.name))
-        for shard in {copy["shard"].item() for copy in layout.place(copies.join(drawn, "row"))}:
-            sequences = self.sequences(shard_prefix(*layout.name(shard), self.description["version"]))
-            found += [_placement(names, each) for each in sequences.filter(chunk=number, row=row).to_dicts()]
+        placed = layout.place(copies.join(drawn, "row"))
+        prefixes = {layout.prefix(copy["shard"].item(), self.description["version"]) for copy in placed}
+        for shard in (shard for shard in shards if shard["prefix"] in prefixes):
+            found += [_placement(names, each) for each in self.pieces(shard).filter(chunk=number, row=row).to_dicts()]
         return sorted(found, key=lambda placement: placement.copy)
 
     def placement_at(self, shard: str, token: int) -> Placement:
         """The document that holds a token. `shard` is a prefix, a file's path, or a split read through all shards."""
-        sizes, name = (
-            {each["prefix"]: each["tokens"] for each in self.description["shards"]},
-            PurePosixPath(shard).name.split(".")[0],
-        )
-        named = sorted(each for each in sizes if name in (each, each.rpartition("-")[0], each.partition("-")[0]))
+        name = PurePosixPath(shard).name.split(".")[0]
+        named = [
+            each
+            for each in self.description["shards"]
+            if name in (each["prefix"], each["prefix"].rpartition("-")[0], each["split"])
+        ]
         if not named:
             raise DatapipeError(f"The dataset has no shard {shard}. Name a .bin of {self.address}, or {SPLITS[0]}.")
         offset = token
-        for prefix in named:
-            if 0 <= offset < sizes[prefix]:
-                holder = self.sequences(prefix).filter(pl.col("start") <= offset).row(-1, named=True)
-                return _placement(self._array(CHUNKS_FILE), holder)
-            offset -= sizes[prefix]
+        for each in named:
+            if 0 <= offset < (size := each["tokens"] + each["padding"]):
+                holder = self.pieces(each).filter(
+                    pl.col("start") <= offset, pl.col("start") + pl.col("length") > offset
+                )
+                if holder.is_empty():
+                    raise DatapipeError(f"Token {token:,} of {shard} is padding, which belongs to no document.")
+                return _placement(self._array(CHUNKS_FILE), holder.row(0, named=True))
+            offset -= size
         raise DatapipeError(f"{shard} has {token - offset:,} tokens, counted from 0, so there is no token {token:,}.")
 
     def _array(self, name: str) -> np.ndarray:
@@ -155,6 +174,7 @@ def named_version(versions: list[Version], name: str) -> Version:
     return found[0]
 
 
-def _placement(names: np.ndarray, sequence: dict) -> Placement:
-    crawl, chunk = names[sequence["chunk"]].tolist()
-    return Placement(**{**sequence, "crawl": crawl, "chunk": chunk})
+def _placement(names: np.ndarray, piece: dict) -> Placement:
+    crawl, chunk = names[piece["chunk"]].tolist()
+    fields = {name: value for name, value in piece.items() if name != "document"}
+    return Placement(**{**fields, "crawl": crawl, "chunk": chunk})

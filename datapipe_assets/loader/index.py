@@ -2,13 +2,15 @@
 
 import json
 import struct
+from bisect import bisect_left
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no phases and no best fit."""
 DESCRIPTION_FILE = "dataset.json"
 CHUNKS_FILE = "chunks.npy"
 """The `crawl` and `chunk` names that the document maps point into."""
@@ -27,30 +29,53 @@ DOCUMENT = np.dtype([("id", "S32"), ("chunk", "<u4"), ("row", "<u4"), ("copy", "
 `copy` counts a repeated document's copies from 0.
 """
 
+PIECE = np.dtype([("document", "<u4"), ("length", "<u4"), ("start", "<i8")])
+"""A row of `PREFIX.pieces.npy`, which best fit writes: so many tokens of a document lie from `start` on in the `.bin`.
+
+`document` points into `PREFIX.docs.npy`. The rows are in order of document, and then of its text.
+"""
+
 
 @dataclass(frozen=True)
 class Shard:
-    """Memory maps of one shard. A sequence is one document and its end token."""
+    """Memory maps of one shard. Without `pieces`, each sequence of its index is one document."""
 
     tokens: np.ndarray
     lengths: np.ndarray  # int32, in tokens
     byte_starts: np.ndarray  # int64
     documents: np.ndarray  # DOCUMENT
+    pieces: np.ndarray | None  # PIECE
 
-    def __len__(self) -> int:
-        return len(self.lengths)
+    def document_tokens(self, number: int) -> np.ndarray:
+        if self.pieces is None:
+            start = int(self.byte_starts[number]) // self.tokens.itemsize
+            return self.tokens[start : start + int(self.lengths[number])]
+        # Not by numpy's search, which would first copy the whole column.
+        first, end = (bisect_left(self.pieces["document"], each) for each in (number, number + 1))
+        parts = [self.tokens[start : start + length] for _, length, start in self.pieces[first:end].tolist()]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def sequence(self, number: int) -> np.ndarray:
-        start = int(self.byte_starts[number]) // self.tokens.itemsize
-        return self.tokens[start : start + int(self.lengths[number])]
+
+def pieces_of(lengths: np.ndarray) -> np.ndarray:
+    """Of documents that lie end to end."""
+    pieces = np.empty(len(lengths), PIECE)
+    pieces["document"], pieces["length"] = np.arange(len(lengths)), lengths
+    pieces["start"] = np.cumsum(lengths, dtype=np.int64) - lengths
+    return pieces
 
 
 def read_description(folder: str | Path) -> dict[str, Any]:
     path = Path(folder, DESCRIPTION_FILE)
-    description = json.loads(path.read_bytes())
-    if description.get("format") != FORMAT:
-        raise ValueError(f"{path} has format {description.get('format')}; this version reads format {FORMAT}.")
-    return description
+    return parse_description(path.read_bytes(), str(path))
+
+
+def parse_description(content: bytes, name: str) -> dict[str, Any]:
+    """With the keys of the present format, whichever it was written in."""
+    description = json.loads(content)
+    if description.get("format") not in (1, FORMAT):
+        raise ValueError(f"{name} has format {description.get('format')}; this version reads formats 1 to {FORMAT}.")
+    shards = [{"phase": None, "sequence_length": None, "padding": 0, **shard} for shard in description["shards"]]
+    return {**description, "shards": shards}
 
 
 def parse_index(index: np.ndarray) -> tuple[np.dtype, np.ndarray, np.ndarray]:
@@ -63,16 +88,18 @@ def parse_index(index: np.ndarray) -> tuple[np.dtype, np.ndarray, np.ndarray]:
 
 
 def open_shard(prefix: str | Path) -> Shard:
-    """Raises ValueError if the shard's three files do not belong together."""
+    """Raises ValueError if the shard's files do not belong together."""
     try:
         dtype, lengths, byte_starts = parse_index(np.memmap(f"{prefix}.idx", np.uint8, mode="r"))
     except ValueError as error:
         raise ValueError(f"{prefix}.idx cannot be read: {error}.") from None
     tokens = map_tokens(prefix, dtype, int(byte_starts[-1]) // dtype.itemsize + int(lengths[-1]))
     documents = np.load(f"{prefix}.docs.npy", mmap_mode="r")
-    if len(documents) != len(lengths):
-        raise ValueError(f"{prefix}.docs.npy has {len(documents):,} documents, but the index has {len(lengths):,}.")
-    return Shard(tokens, lengths, byte_starts, documents)
+    pieces = np.load(path, mmap_mode="r") if (path := Path(f"{prefix}.pieces.npy")).exists() else None
+    count = len(lengths) if pieces is None else int(pieces["document"][-1]) + 1
+    if len(documents) != count:
+        raise ValueError(f"{prefix}.docs.npy has {len(documents):,} documents, but the shard has {count:,}.")
+    return Shard(tokens, lengths, byte_starts, documents, pieces)
 
 
 def map_tokens(prefix: str | Path, dtype: np.dtype, count: int) -> np.ndarray:

@@ -1,6 +1,9 @@
 """Which samples each rank takes at each step. All of it is computed from the seed, so nothing is stored or replayed."""
 
 import hashlib
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
 from math import isqrt
 
 import numpy as np
@@ -41,19 +44,28 @@ class Shuffle:
 
 
 class Schedule:
-    """Ranks take disjoint, equal batches. Samples that do not fill an epoch's last step are left out of that epoch."""
+    """Ranks take disjoint, equal batches, from one phase after another and shuffled within each.
 
-    def __init__(self, samples: int, batch_size: int, *, seed: int = 0, rank: int = 0, world_size: int = 1) -> None:
+    `samples` is their number, or the number in each phase. Those that do not fill a phase's last step are left out.
+    """
+
+    def __init__(
+        self, samples: int | Sequence[int], batch_size: int, *, seed: int = 0, rank: int = 0, world_size: int = 1
+    ) -> None:
+        sizes = list(samples) if isinstance(samples, Sequence) else [samples]
         if batch_size < 1 or not 0 <= rank < world_size:
             raise ValueError("batch_size must be at least 1, and rank from 0 to world_size - 1.")
-        if samples < batch_size * world_size:
-            raise ValueError(f"{samples:,} samples are too few for {world_size} batches of {batch_size}.")
+        if min(sizes) < batch_size * world_size:
+            raise ValueError(f"{min(sizes):,} samples are too few for {world_size} batches of {batch_size}.")
         self.batch_size, self.rank, self.world_size = batch_size, rank, world_size
-        self.steps_per_epoch = samples // (batch_size * world_size)
-        self._shuffle = Shuffle(samples, seed)
+        *self.phase_starts, self.steps_per_epoch = [0, *accumulate(size // (batch_size * world_size) for size in sizes)]
+        """The step at which each phase begins, and the one after the last."""
+        self._firsts, self._shuffles = [0, *accumulate(sizes)], [Shuffle(size, seed) for size in sizes]
 
     def numbers(self, step: int) -> list[int]:
         """This rank's samples. Steps count from 0 through all epochs."""
         epoch, within = divmod(step, self.steps_per_epoch)
-        first = (within * self.world_size + self.rank) * self.batch_size
-        return [self._shuffle.at(epoch, place) for place in range(first, first + self.batch_size)]
+        phase = bisect_right(self.phase_starts, within) - 1
+        first = ((within - self.phase_starts[phase]) * self.world_size + self.rank) * self.batch_size
+        shuffle, before = self._shuffles[phase], self._firsts[phase]
+        return [before + shuffle.at(epoch, place) for place in range(first, first + self.batch_size)]

@@ -5,24 +5,34 @@ from collections.abc import Iterator
 import torch
 from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
-from datapipe_assets.loader.order import Schedule, Shuffle
-from datapipe_assets.loader.samples import Sample, Samples
+from datapipe_assets.loader.order import Schedule
+from datapipe_assets.loader.samples import IGNORED, Sample, Samples
 
 Tensors = dict[str, torch.Tensor]
 
 
 class SampleDataset(Dataset[Tensors]):
-    """Single samples, already shuffled, one epoch after another. Read it in order."""
+    """Single samples, already shuffled, one phase and one epoch after another. Read it in order."""
 
     def __init__(self, samples: Samples, *, seed: int = 0, epochs: int = 1) -> None:
-        self._samples, self._shuffle = samples, Shuffle(len(samples), seed)
+        self._samples, self._schedule = samples, Schedule(samples.phase_sizes, 1, seed=seed)
         self._indexes = range(len(samples) * epochs)
 
     def __len__(self) -> int:
         return len(self._indexes)
 
     def __getitem__(self, index: int) -> Tensors:
-        return _as_tensors(self._samples[self._shuffle.at(*divmod(self._indexes[index], self._shuffle.count))])
+        return _as_tensors(self._samples[self._schedule.numbers(self._indexes[index])[0]])
+
+
+class TrainerDataset(SampleDataset):
+    """For Hugging Face's `Trainer`, whose models shift the labels themselves and find documents by their positions."""
+
+    def __getitem__(self, index: int) -> Tensors:
+        sample = super().__getitem__(index)
+        tokens, positions = sample["tokens"], sample["position_ids"]
+        labels = sample["labels"].roll(1).masked_fill(positions == 0, IGNORED)
+        return {"input_ids": tokens, "labels": labels, "position_ids": positions}
 
 
 class BatchStream(IterableDataset[Tensors]):
@@ -48,7 +58,7 @@ class BatchStream(IterableDataset[Tensors]):
             rank = torch.distributed.get_rank() if distributed else 0
         if world_size is None:
             world_size = torch.distributed.get_world_size() if distributed else 1
-        self.schedule = Schedule(len(samples), batch_size, seed=seed, rank=rank, world_size=world_size)
+        self.schedule = Schedule(samples.phase_sizes, batch_size, seed=seed, rank=rank, world_size=world_size)
         self._samples = samples
         self._steps = range(start_step, self.schedule.steps_per_epoch if steps is None else steps)
 

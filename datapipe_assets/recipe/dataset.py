@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from datapipe_assets.recipe.mixture import Mixture
+from datapipe_assets.recipe.mixture import Mixture, SequenceLength
 from datapipe_assets.recipe.section import Section, Share
 from datapipe_assets.recipe.tokenizer import Tokenizer
 
@@ -26,6 +26,10 @@ class Dataset(Section):
 
     shard_tokens: int | None = Field(None, ge=1000)
     """About how many tokens each `.bin` holds. If unset: 100 million, or more to keep a split within 256 shards."""
+
+    sequence_length: SequenceLength | None = None
+    """Packs documents into sequences of this many tokens by best fit, so that none is cut that would fit in one. If
+    unset, documents lie end to end, which suits any length."""
 
     exports: tuple[Export, ...] = ()
     """Formats to write beside Megatron's, with the same documents in the same order."""

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from datapipe_assets.loader import PackedDataset, Samples, Schedule, Shuffle
-from datapipe_assets.stages.pack.megatron import write_shard
+from datapipe_assets.stages.pack.megatron import write_best_fit_shard, write_shard
 
 END = 2
 # Every token but the end token occurs once.
@@ -34,6 +34,72 @@ def folder(tmp_path):
     described = {"tokenizer": {"vocab_size": 7000, "end_token_id": END}, "groups": [{"group": "all"}]}
     (tmp_path / "dataset.json").write_text(json.dumps({"format": 1, "dtype": "uint16", "shards": shards, **described}))
     return tmp_path
+
+
+@pytest.fixture
+def phased(folder):
+    """The first 25 documents end to end, and then the others packed for 16 tokens."""
+    description = json.loads((folder / "dataset.json").read_text())
+    rows = pl.DataFrame(
+        {"token_count": map(len, DOCUMENTS[25:]), "id": "a", "chunk": 0, "row": 0, "copy": 0, "group": 0}
+    )
+    tokens = [np.array(each, "<u2").tobytes() for each in DOCUMENTS[25:]]
+    write_best_fit_shard(rows, tokens, np.dtype("<u2"), folder / "train-25", 16, END)
+    count, size = rows["token_count"].sum(), (folder / "train-25.bin").stat().st_size // 2
+    packed = {"prefix": "train-25", "split": "train", "documents": 35, "tokens": count, "padding": size - count}
+    shards = [{**description["shards"][0], "phase": "main"}, {**packed, "phase": "long", "sequence_length": 16}]
+    (folder / "dataset.json").write_text(json.dumps({**description, "format": 2, "shards": shards}))
+    return folder
+
+
+def segments(batch):
+    """The tokens and labels between each two bounds."""
+    tokens, labels = batch["tokens"].ravel().tolist(), batch["labels"].ravel().tolist()
+    return [(tokens[a:b], labels[a:b]) for a, b in pairwise(batch["cu_seqlens"].tolist())]
+
+
+def test_best_fit_samples_hold_documents_apart_and_mask_the_padding(phased):
+    dataset = PackedDataset(phased, phase="long")
+    assert [document.tokens.tolist() for document in dataset] == DOCUMENTS[25:]
+    samples = Samples(pickle.loads(pickle.dumps(dataset)))
+    batch = samples.batch(range(len(samples)))
+    pieces = [tokens for tokens, _ in segments(batch) if set(tokens) != {END}]
+    assert all(document in pieces for document in DOCUMENTS[25:] if len(document) <= 16)
+    assert all(len({token // 100 for token in tokens if token != END}) == 1 for tokens in pieces)
+    for tokens, labels in segments(batch):
+        assert labels == ([-100] * len(tokens) if tokens[0] == END else [*tokens[1:], -100])
+    assert batch["position_ids"].ravel().tolist() == [n for tokens, _ in segments(batch) for n in range(len(tokens))]
+    assert (batch["cu_seqlens"].dtype, batch["max_seqlen"]) == (np.int32, 16)
+
+
+def test_the_bounds_of_documents_that_lie_end_to_end(folder):
+    batch = Samples(PackedDataset(folder), 16).batch([0, 1])
+    assert (batch["cu_seqlens"].tolist(), batch["max_seqlen"]) == ([0, 2, 11, 16, 27, 32], 11)
+
+
+def test_the_schedule_takes_one_phase_after_another():
+    schedule = Schedule([21, 9], 4)
+    assert (schedule.phase_starts, schedule.steps_per_epoch) == ([0, 5], 7)
+    numbers = [number for step in range(7) for number in schedule.numbers(step)]
+    assert len(set(numbers)) == 28
+    assert max(numbers[:20]) < 21 <= min(numbers[20:])
+
+
+def test_batches_follow_the_phases_and_their_lengths(phased):
+    found = batches(phased)
+    lengths = [len(batch[0]) for batch in found]
+    assert lengths == sorted(lengths)
+    assert set(lengths) == {8, 16}
+    assert all((token < 2500) == (len(row) == 8) for batch in found for row in batch for token in row if token != END)
+
+
+def test_mistakes_about_phases_are_named(phased):
+    with pytest.raises(ValueError, match=r"no phase 'anneal'\. Its phases: main, long"):
+        PackedDataset(phased, phase="anneal")
+    with pytest.raises(ValueError, match="packed for samples of 16 tokens"):
+        Samples(PackedDataset(phased, phase="long"), 8)
+    with pytest.raises(ValueError, match="give the length"):
+        Samples(PackedDataset(phased))
 
 
 def test_any_document_by_number(folder):

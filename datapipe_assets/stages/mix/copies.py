@@ -1,62 +1,44 @@
-"""Turns each document's rate, such as 2.4, into a whole number of copies, so that each group's tokens meet the plan."""
+"""Turns a rate, such as 2.4, into a whole number of copies, so that each group's tokens meet the plan.
 
-from dataclasses import dataclass
+A document gets the whole part of its rate, and queues for one more copy by its draw and the fraction left. Each group's
+queue is served until its tokens are met.
+"""
 
 import numpy as np
 import polars as pl
 
-from datapipe_assets.fates import KEPT
-from datapipe_assets.stages.mix.draws import uniform
-from datapipe_assets.stages.mix.pool import IS_TRAINING
-
 RANKS = 1 << 16
+_NOT_WAITING = -1
 
 
-@dataclass(frozen=True)
-class Rates:
-    """A document gets the whole part of its rate, and queues for one more copy by its draw and the fraction left.
+def queue(rates: np.ndarray, draws: np.ndarray, is_training: np.ndarray) -> dict[str, np.ndarray]:
+    """The copies that are `certain`, and the `rank` in the queue for one more. `draws` lie from 0 to 1."""
+    fraction, whole = np.modf(rates.round(9))
+    # A draw under the fraction gives a rank in the first half, which plain sampling would serve.
+    ranks = ((RANKS - 1) * draws / np.maximum(draws + fraction, 1e-300)).astype(np.int32)
+    # Held-out documents are thinned with their group, but never repeated.
+    certain = np.where(is_training, whole, (whole > 0) | (draws < fraction)).astype(np.int32)
+    return {"certain": certain, "rank": np.where(is_training & (fraction > 0), ranks, np.int32(_NOT_WAITING))}
 
-    Each group's queue is served until its tokens are met. Only the tokens at each rank are gathered, not the documents.
-    Tables have `group` as a number, `weight`, `split`, `draw` and `token_count`.
+
+def serve_queues(lots: pl.DataFrame, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each lot's copies, and each group's largest lot that could be rounded either way.
+
+    `lots` has `group`, `split`, `tokens` and the columns of `queue`.
     """
-
-    by_group: np.ndarray
-
-    def queue(self, documents: pl.DataFrame) -> pl.DataFrame:
-        """By `group`, `split` and `rank`: the tokens that are `certain`, those `queued`, and the `longest` queued."""
-        tokens, waits = pl.col("token_count").cast(pl.Int64), IS_TRAINING & (pl.col("fraction") > 0)
-        rows = self._ranked(documents).with_columns(
-            rank=pl.when(waits).then("rank").otherwise(0), queued=tokens * waits
-        )
-        return add_queues(
-            rows.select("group", "split", "rank", "queued", longest="queued", certain=tokens * pl.col("certain"))
-        )
-
-    def decide(self, documents: pl.DataFrame, served: np.ndarray) -> pl.DataFrame:
-        """Adds `copies` and `fate`. `served` says for each group and rank whether it gets one more copy."""
-        rows = self._ranked(documents)
-        is_served = pl.Series(served[rows["group"].to_numpy(), rows["rank"].to_numpy()])
-        copies = pl.col("certain") + (IS_TRAINING & (pl.col("fraction") > 0) & is_served)
-        reason = pl.when(pl.col("weight") < 1).then(pl.lit("soft_duplicate")).otherwise(pl.lit("not_sampled"))
-        return rows.with_columns(copies=copies, fate=pl.when(copies == 0).then(reason).otherwise(pl.lit(KEPT)))
-
-    def _ranked(self, documents: pl.DataFrame) -> pl.DataFrame:
-        rates = self.by_group[documents["group"].to_numpy()] * documents["weight"].to_numpy()
-        fraction, whole = np.modf(rates.round(9))
-        draws = uniform(documents["draw"].to_numpy())
-        # A draw under the fraction gives a rank in the first half, which plain sampling would serve.
-        ranks = (RANKS - 1) * draws / np.maximum(draws + fraction, 1e-300)
-        # Held-out documents are thinned with their group, but never repeated.
-        certain = np.where(documents["split"] == "train", whole, (whole > 0) | (draws < fraction))
-        return documents.with_columns(fraction=fraction, rank=ranks.astype(np.int64), certain=certain.astype(np.int64))
+    group, tokens, rank = (lots[name].to_numpy() for name in ("group", "tokens", "rank"))
+    copies, coarseness = lots["certain"].to_numpy().astype(np.int64), np.zeros(len(wanted), np.int64)
+    missing = wanted - np.bincount(group, tokens * copies * (lots["split"] == "train").to_numpy(), len(wanted))
+    waiting = lots.with_row_index().filter(pl.col("rank") != _NOT_WAITING).group_by("group").agg("index")
+    for number, indexes in zip(waiting["group"], waiting["index"], strict=True):
+        own = indexes.to_numpy()
+        queued = np.bincount(rank[own], tokens[own]).astype(np.int64)
+        copies[own] += _serve(queued, missing[number])[rank[own]]
+        coarseness[number] = queued.max()
+    return copies, coarseness
 
 
-def add_queues(queues: pl.DataFrame) -> pl.DataFrame:
-    totals = queues.group_by("group", "split", "rank").agg(pl.sum("queued", "certain"), pl.max("longest"))
-    return totals.sort("group", "split", "rank")
-
-
-def serve(queued: np.ndarray, missing: float) -> np.ndarray:
+def _serve(queued: np.ndarray, missing: float) -> np.ndarray:
     """Which ranks to serve: in order, passing over those that no longer fit."""
     served = np.cumsum(queued) <= missing
     missing -= queued[served].sum()

@@ -1,52 +1,72 @@
-"""Sorts documents into the mixture's groups."""
+"""Sorts documents into a phase's groups, and into the bands of their curves."""
 
-import math
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import get_args
 
+import numpy as np
 import polars as pl
 
 from datapipe_assets.recipe.kinds import Kind
-from datapipe_assets.recipe.mixture import Group, Mixture, Range
+from datapipe_assets.recipe.mixture import Group, Phase
+from datapipe_assets.stages.mix.conditions import fits
+
+OTHER = "(other)"
+"""The group of documents that fit none of the recipe's, which cannot take this name."""
+NO_BAND = -1
+Quantiles = Callable[[int, pl.DataFrame], np.ndarray]
+"""From a group's number and some of the documents that it ranks, to their quantiles."""
 
 
-def groups_of(mixture: Mixture) -> tuple[Group, ...]:
-    """The recipe's groups, and those that it implies."""
-    if not mixture.groups:
+class Grouping:
+    """Bands are numbered through all groups. A group without a curve is one band."""
+
+    def __init__(self, phase: Phase) -> None:
+        self.phase, self.groups = phase, _with_implied_groups(phase)
+        self.names = [f"{phase.name}/{group.name}" if phase.name else group.name for group in self.groups]
+        curves = [group.curve or (1,) for group in self.groups]
+        self._first_bands = np.cumsum([0, *map(len, curves)])
+        # Each ends with an entry for NO_BAND.
+        self.group_of_band = np.append(np.repeat(np.arange(len(curves)), list(map(len, curves))), 0)
+        self.epochs_of_band = np.array([*(epochs for curve in curves for epochs in curve), 0], float)
+
+    def names_of(self, bands: np.ndarray) -> pl.Series:
+        return pl.Series([*(self.names[number] for number in self.group_of_band[:-1]), None]).gather(bands)
+
+    def candidates(self, documents: pl.DataFrame, source: str, kind: Kind) -> dict[int, np.ndarray]:
+        """By group, the documents that meet its conditions and are not taken by an earlier group without quantiles.
+
+        These are the ones that it ranks, so that groups with the same conditions divide one ranking between them.
+        """
+        takers = {number: group for number, group in enumerate(self.groups) if _takes(group, source, kind)}
+        conditions = (fits(group, documents.schema).alias(f"fits {number}") for number, group in takers.items())
+        table, is_free, found = documents.with_columns(conditions), np.ones(documents.height, bool), {}
+        for number, group in takers.items():
+            found[number] = table[f"fits {number}"].to_numpy() & is_free
+            if not group.is_ranked:
+                is_free &= ~found[number]
+        return found
+
+    def bands(self, documents: pl.DataFrame, source: str, kind: Kind, quantiles: Quantiles) -> np.ndarray:
+        bands = np.full(documents.height, NO_BAND, np.int32)
+        for number, is_candidate in self.candidates(documents, source, kind).items():
+            group, rows = self.groups[number], np.flatnonzero(is_candidate & (bands == NO_BAND))
+            if not group.is_ranked:
+                bands[rows] = self._first_bands[number]
+            elif len(rows):
+                low, high = group.min_quantile, group.max_quantile
+                places = (quantiles(number, documents[rows]) - low) / (high - low)
+                inside = (places >= 0) & (places < 1)
+                bands[rows[inside]] = self._first_bands[number] + (places[inside] * len(group.curve)).astype(int)
+        return bands
+
+
+def _with_implied_groups(phase: Phase) -> tuple[Group, ...]:
+    if not phase.groups:
         return tuple(Group(name=kind, kinds=(kind,)) for kind in get_args(Kind))
-    # No recipe can take this name.
-    return mixture.groups if mixture.is_weighted else (*mixture.groups, Group.model_construct(name="(other)"))
-
-
-def group_number(groups: tuple[Group, ...], source: str, kind: Kind) -> pl.Expr:
-    """The first group that each of a source's documents fits by `Mixture.columns`, or null."""
-    fits = [pl.when(_fits(group)).then(number) for number, group in enumerate(groups) if _takes(group, source, kind)]
-    return pl.coalesce(*fits, None).cast(pl.UInt32)
+    return phase.groups if phase.is_weighted else (*phase.groups, Group.model_construct(name=OTHER))
 
 
 def _takes(group: Group, source: str, kind: Kind) -> bool:
     is_named = any(fnmatchcase(source.lower(), pattern.lower()) for pattern in group.sources or ["*"])
     return is_named and kind in (group.kinds or [kind])
-
-
-def _fits(group: Group) -> pl.Expr:
-    fits, quality = pl.lit(True), pl.col("quality")
-    if group.languages:
-        fits &= pl.col("language").str.to_lowercase().is_in([language.lower() for language in group.languages])
-    if group.min_quality is not None:
-        fits &= quality >= group.min_quality
-    if group.max_quality is not None:
-        fits &= quality.is_not_null() if group.max_quality == 1 else quality < group.max_quality
-    for name, condition in group.where.items():
-        fits &= _meets(pl.col(name), condition)
-    return fits
-
-
-def _meets(column: pl.Expr, condition: Range | bool | int | str | tuple[int | str, ...]) -> pl.Expr:
-    if isinstance(condition, Range):
-        lowest, highest = condition.min, condition.max
-        return column.is_between(
-            -math.inf if lowest is None else lowest, math.inf if highest is None else highest, "left"
-        )
-    values = condition if isinstance(condition, tuple) else (condition,)
-    return column.cast(pl.String).str.to_lowercase().is_in([str(value).lower() for value in values])

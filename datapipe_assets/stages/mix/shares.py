@@ -1,109 +1,153 @@
-"""Works out how many tokens each group gives."""
+"""Works out how many tokens each group of a phase gives, and how often that uses each document."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.recipe.mixture import Group, Mixture
-from datapipe_assets.stages.mix.groups import groups_of
+from datapipe_assets.recipe.mixture import Mixture
+from datapipe_assets.stages.mix.groups import NO_BAND, Grouping
+
+
+class Stock(NamedTuple):
+    """The training tokens at hand, with an entry for each sort of them. They count as their dedup weights say."""
+
+    band: np.ndarray
+    is_synthetic: np.ndarray
+    used: np.ndarray
+    """The epochs that earlier phases have made of them."""
+    tokens: np.ndarray
 
 
 @dataclass(frozen=True)
 class MixPlan:
-    """Training tokens by group. A document's tokens count as often as its dedup weight says."""
+    """Training tokens by group."""
 
-    names: list[str]
+    grouping: Grouping
+    max_epochs: float
     at_hand: np.ndarray
     wanted: np.ndarray
-    rates: np.ndarray
-    """How often to use a document: a row for each group, of the rate for other and for synthetic text."""
+    levels: np.ndarray
+    """The epochs up to which documents are used, earlier phases included, before any curve. A row for each group, of
+    the level for other and for synthetic text."""
 
-    def rows(self) -> list[dict[str, str | float]]:
-        total = float(self.wanted.sum()) or 1
-        return [
-            {
-                "group": name,
-                "tokens_at_hand": round(at_hand),
-                "tokens_wanted": round(wanted),
-                "epochs": round(wanted / at_hand, 4) if at_hand else 0,
-                "planned_share": round(wanted / total, 6),
-            }
-            for name, at_hand, wanted in zip(self.names, self.at_hand.tolist(), self.wanted.tolist(), strict=True)
-            if at_hand
-        ]
+    def rates(self, band: np.ndarray, is_synthetic: np.ndarray | bool, used: np.ndarray | float = 0) -> np.ndarray:
+        """How often to use each document in this phase."""
+        levels = self.levels[self.grouping.group_of_band[band], np.asarray(is_synthetic, np.intp)]
+        return _rates(levels, self.grouping.epochs_of_band[band], used, self.max_epochs)
 
 
-def plan_mixture(mixture: Mixture, at_hand: np.ndarray) -> MixPlan:
-    """`at_hand` has a row for each group, of its other and its synthetic tokens. An impossible plan raises."""
-    groups, totals = groups_of(mixture), at_hand.sum(axis=1)
-    names = [group.name for group in groups]
-    empty = [group.name for group, total in zip(groups, totals, strict=True) if _is_asked_for(group) and not total]
-    if empty:
-        raise _impossible(f"no training document fits {', '.join(empty)}", names, totals)
-    thinning = np.array([1, _synthetic_thinning(mixture, at_hand)])
-    usable = at_hand @ thinning
-    shares, used = target_shares(mixture, usable), usable * _epochs(mixture)
-    if not (giving := shares > 0).any():
-        return MixPlan(names, totals, np.zeros(len(names)), np.outer(_epochs(mixture), thinning))
+def plan_phase(grouping: Grouping, mixture: Mixture, stock: Stock) -> MixPlan:
+    """An impossible plan raises."""
+    stock = Stock(*(column[stock.band != NO_BAND] for column in stock))
+    group, curve, most = grouping.group_of_band[stock.band], grouping.epochs_of_band[stock.band], mixture.max_epochs
+    kind = stock.is_synthetic.astype(np.intp)
 
-    limits = np.divide(mixture.max_epochs * usable, shares, out=np.full(len(names), np.inf), where=giving)
-    total = mixture.token_budget or min((used[giving] / shares[giving]).max(), limits.min())
-    if total > limits.min() * (1 + 1e-9):
-        short = int(limits.argmin())
-        wanted = total * shares[short]
-        cause = (
-            f"{names[short]} must give {wanted:,.0f} tokens, which is {wanted / usable[short]:,.2f} epochs, and "
-            f"`mixture.max_epochs` is {mixture.max_epochs:g}. These shares allow a `mixture.token_budget` of at most "
-            f"{int(limits.min()):,}"
-        )
-        raise _impossible(cause, names, totals)
-    # Rounded, so that one epoch is exactly one.
-    epochs = np.divide(total * shares, usable, out=_epochs(mixture), where=giving).round(9)
-    return MixPlan(names, totals, epochs * usable, np.outer(epochs, thinning))
+    def by_group(values: np.ndarray) -> np.ndarray:
+        return np.bincount(2 * group + kind, values, 2 * len(grouping.names)).reshape(-1, 2)
+
+    at_hand, curved = by_group(stock.tokens).sum(axis=1), by_group(stock.tokens * curve)
+    room = by_group(stock.tokens * (curve > 0) * (most - stock.used)).clip(min=0)
+    try:
+        thinning = np.array([1, _synthetic_thinning(grouping, mixture, curved)])
+        epochs = _epochs_to_use(grouping, mixture, curved, thinning, room)
+    except _Impossible as cause:
+        figures = ", ".join(f"{each.name} {n:,.0f}" for each, n in zip(grouping.groups, at_hand, strict=True) if n)
+        what = f"The phase {grouping.phase.name}" if grouping.phase.name else "The mixture"
+        raise DatapipeError(
+            f"{what} is impossible: {cause}. Tokens at hand: {figures or 'none in any group'}."
+        ) from None
+    levels = np.outer(epochs, thinning)
+    is_uneven = (stock.used > 0) | (levels[group, kind] * curve > most)
+    for number, of_kind in {*zip(group[is_uneven], kind[is_uneven], strict=True)}:
+        own, wanted = (group == number) & (kind == of_kind), levels[number, of_kind] * curved[number, of_kind]
+        levels[number, of_kind] = _level_that_gives(wanted, stock.tokens[own], curve[own], stock.used[own], most)
+    return MixPlan(grouping, most, at_hand, epochs * (curved @ thinning), levels)
 
 
-def target_shares(mixture: Mixture, sizes: np.ndarray) -> np.ndarray:
+def target_shares(grouping: Grouping, sizes: np.ndarray) -> np.ndarray:
     """Each group's share, among the groups that have any text."""
-    if mixture.is_weighted:
-        strengths = np.array([group.weight for group in mixture.groups]) * (sizes > 0)
+    if grouping.phase.is_weighted:
+        strengths = np.array([group.weight for group in grouping.groups]) * (sizes > 0)
     else:
-        strengths = (sizes * _epochs(mixture)) ** (1 / mixture.temperature)
+        strengths = (sizes * _asked_epochs(grouping)) ** (1 / grouping.phase.temperature)
     return strengths / (strengths.sum() or 1)
 
 
-def _is_asked_for(group: Group) -> bool:
-    return bool(group.weight or group.epochs)
+class _Impossible(Exception):
+    pass
 
 
-def _epochs(mixture: Mixture) -> np.ndarray:
+def _epochs_to_use(
+    grouping: Grouping, mixture: Mixture, curved: np.ndarray, thinning: np.ndarray, room: np.ndarray
+) -> np.ndarray:
+    """How many times over each group gives its `curved` tokens. `room` is the most that it can still give."""
+    usable, asked = curved @ thinning, _asked_epochs(grouping)
+    groups = zip(grouping.groups, curved.sum(axis=1), strict=True)
+    if empty := [group.name for group, tokens in groups if (group.weight or group.epochs) and not tokens]:
+        raise _Impossible(f"no training document fits {', '.join(empty)}")
+    shares = target_shares(grouping, usable)
+    if not (giving := shares > 0).any():
+        if grouping.phase.name:
+            raise _Impossible("it takes no training document")
+        return asked
+    most = np.divide(room, curved, out=np.full(room.shape, np.inf), where=curved > 0).min(axis=1)
+    limits = np.full(len(shares), np.inf)
+    limits[giving] = most[giving] * usable[giving] / shares[giving]
+    total = grouping.phase.token_budget or min(((usable * asked)[giving] / shares[giving]).max(), limits.min())
+    name = grouping.groups[short := int(limits.argmin())].name
+    bound = f"`mixture.max_epochs` is {mixture.max_epochs:g}"
+    if not limits.min():
+        raise _Impossible(f"earlier phases have used up {name}, as {bound}")
+    if total > limits.min() * (1 + 1e-9):
+        wanted = total * shares[short]
+        left = f", which leaves it {most[short]:,.2f}" if not np.isclose(most[short], mixture.max_epochs) else ""
+        raise _Impossible(
+            f"{name} must give {wanted:,.0f} tokens, which is {wanted / usable[short]:,.2f} epochs, and {bound}{left}. "
+            f"These shares allow a `token_budget` of at most {int(limits.min()):,}"
+        )
+    # Rounded, so that one epoch is exactly one.
+    return np.divide(total * shares, usable, out=asked, where=giving).round(9)
+
+
+def _asked_epochs(grouping: Grouping) -> np.ndarray:
     """How often each group is to be used, before shares and the budget have their say."""
-    groups = groups_of(mixture)
-    return np.array([group.weight != 0 if group.epochs is None else group.epochs for group in groups], float)
+    return np.array([group.weight != 0 if group.epochs is None else group.epochs for group in grouping.groups], float)
 
 
-def _synthetic_thinning(mixture: Mixture, at_hand: np.ndarray) -> float:
+def _synthetic_thinning(grouping: Grouping, mixture: Mixture, at_hand: np.ndarray) -> float:
     """The largest part of the synthetic text that stays within its bound."""
 
     def share(thinning: float) -> float:
         usable = at_hand @ [1, thinning]
-        return float(target_shares(mixture, usable) @ (at_hand[:, 1] * thinning / np.where(usable, usable, 1)))
+        return float(target_shares(grouping, usable) @ (at_hand[:, 1] * thinning / np.where(usable, usable, 1)))
 
     if share(1) <= mixture.max_synthetic_share + 1e-12:
         return 1
-    if mixture.is_weighted or not target_shares(mixture, at_hand[:, 0]).any():
-        cause = (
+    if grouping.phase.is_weighted or not target_shares(grouping, at_hand[:, 0]).any():
+        raise _Impossible(
             f"synthetic text would make up {share(1):.1%}, and `mixture.max_synthetic_share` is "
             f"{mixture.max_synthetic_share:.1%}"
         )
-        raise _impossible(cause, [group.name for group in groups_of(mixture)], at_hand.sum(axis=1))
-    low, high = 0.0, 1.0
+    return _bisect(lambda thinning: share(thinning) <= mixture.max_synthetic_share, 1)
+
+
+def _rates(level: np.ndarray | float, curve: np.ndarray, used: np.ndarray | float, most: float) -> np.ndarray:
+    """Documents are topped up to a common level, so the least used are drawn first."""
+    return np.maximum(np.minimum(level * curve, most) - used, 0)
+
+
+def _level_that_gives(wanted: float, tokens: np.ndarray, curve: np.ndarray, used: np.ndarray, most: float) -> float:
+    highest = most / curve[curve > 0].min(initial=1)
+    return _bisect(lambda level: tokens @ _rates(level, curve, used, most) < wanted, highest)
+
+
+def _bisect(holds: Callable[[float], bool], high: float) -> float:
+    """The largest number from 0 to `high` for which a condition holds that fails from some point on."""
+    low = 0.0
     for _ in range(50):
         middle = (low + high) / 2
-        low, high = (middle, high) if share(middle) <= mixture.max_synthetic_share else (low, middle)
+        low, high = (middle, high) if holds(middle) else (low, middle)
     return low
-
-
-def _impossible(cause: str, names: list[str], at_hand: np.ndarray) -> DatapipeError:
-    figures = ", ".join(f"{name} {tokens:,.0f}" for name, tokens in zip(names, at_hand, strict=True) if tokens)
-    return DatapipeError(f"The mixture is impossible: {cause}. Tokens at hand: {figures or 'none in any group'}.")

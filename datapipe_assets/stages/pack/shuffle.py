@@ -1,55 +1,20 @@
-"""A global shuffle beyond memory. Every copy of a document gets a random key, and a shard is one range of keys."""
+"""A global shuffle beyond memory: copies of documents travel in blocks to their bucket, which sorts them on disk."""
 
 import io
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from datapipe_assets.loader.index import SPLITS
-from datapipe_assets.stages.mix.draws import redraw, uniform
 from datapipe_assets.text.batches import bounded_batches
 
 BATCH_BYTES, _BLOCK_BYTES = 16_000_000, 500_000
-_MOST_SHARDS = 32_000
-"""Megatron blends fewer than 32,767 prefixes."""
-_USUAL_TOKENS, _USUAL_MOST_SHARDS = 100_000_000, 256
-"""Each prefix costs Megatron file descriptors, memory maps and time to build its blend."""
 _BULKY = ("tokens", "text", "url", "metadata")
-
-
-class ShardLayout:
-    """Numbers the shards through all splits."""
-
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        self.counts = {split: counts[split] for split in SPLITS}
-        self._firsts = dict(zip(SPLITS, np.cumsum([0, *self.counts.values()]).tolist(), strict=False))
-
-    @classmethod
-    def for_tokens(cls, tokens: Mapping[str, float], shard_tokens: int | None) -> "ShardLayout":
-        size, most = (shard_tokens, _MOST_SHARDS) if shard_tokens else (_USUAL_TOKENS, _USUAL_MOST_SHARDS)
-        return cls({split: min(-(-int(tokens.get(split, 0)) // size), most) for split in SPLITS})
-
-    def name(self, shard: int) -> tuple[str, int]:
-        """The shard's split, and its number within that."""
-        split = next(split for split in reversed(SPLITS) if self._firsts[split] <= shard)
-        return split, shard - self._firsts[split]
-
-    def place(self, documents: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """The first copies, the second copies and so on, each with its `copy`, `key` and `shard`."""
-        copy = 0
-        while (documents := documents.filter(pl.col("copies") > copy)).height:
-            keys = redraw(documents["draw"].to_numpy(), copy)
-            first, count = (documents["split"].replace_strict(each).to_numpy() for each in (self._firsts, self.counts))
-            shards = first + (uniform(keys) * count).astype(np.int64)
-            yield documents.with_columns(copy=pl.lit(copy, pl.UInt32), key=keys, shard=shards)
-            copy += 1
 
 
 def by_reference(documents: pl.DataFrame) -> pl.DataFrame:

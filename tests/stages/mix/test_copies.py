@@ -1,124 +1,169 @@
 import numpy as np
 import polars as pl
 import pytest
-from datapipe_assets.stages.mix.straddle import count_straddling
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from datapipe_assets.recipe.dataset import Dataset
+from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.mixture import Mixture
-from datapipe_assets.stages.mix.copies import Allotment
-from datapipe_assets.stages.mix.groups import groups_of
-from datapipe_assets.stages.mix.pool import Pool, choose_splits
-from datapipe_assets.stages.mix.realised import count_sequences, worst_miss
-from datapipe_assets.stages.mix.shares import plan_mixture
+from datapipe_assets.stages.mix.groups import Grouping
+from datapipe_assets.stages.mix.lots import allot, lots_of
+from datapipe_assets.stages.mix.pool import choose_splits, draws_of
+from datapipe_assets.stages.mix.realised import realise, worst_miss
+from datapipe_assets.stages.mix.shares import Stock, plan_phase
+from datapipe_assets.stages.mix.tally import add_up
 
-ALL_TRAINING = Dataset(valid_share=0, test_share=0)
-WEIGHTED = [{"name": "a", "weight": 0.7}, {"name": "b", "weight": 0.3}]
+WEIGHTED = [{"name": "a", "where": {"is_b": False}, "weight": 0.7}, {"name": "b", "weight": 0.3}]
+BEST = [{"name": "best", "min_quantile": 0.8, "weight": 1}]
 
 
 def corpus(count, seed=0, **columns):
     chance = np.random.default_rng(seed)
-    defaults = {
-        "id": [chance.bytes(16).hex() for _ in range(count)],
-        "fate": "kept",
-        "duplicate_of": pl.Series([None] * count, dtype=pl.String),
-        "weight": 1.0,
-        "split_key": chance.integers(0, 2**64, count, np.uint64),
-        "group": 0,
-        "token_count": 100,
-    }
-    return pl.DataFrame(defaults | columns).cast({"group": pl.UInt32, "split_key": pl.UInt64})
+    ids = [chance.bytes(16).hex() for _ in range(count)]
+    defaults = {"id": ids, "weight": 1.0, "split": "train", "is_b": False, "token_count": 100}
+    table = pl.DataFrame({**defaults, "quality": chance.permutation(count) / count, **columns})
+    return table.with_columns(draw=draws_of(table, 0, 1))
 
 
-def pooled(folder, documents, dataset, groups, chunk_rows=700):
-    pool = Pool(folder, dataset, groups)
-    for chunk in documents.iter_slices(chunk_rows):
-        pool.add(chunk.with_row_index("row"), is_synthetic=False)
-    return pool
+def mix(documents, chunk_rows=700, bits=12, **keys):
+    """Each document's copies in each phase, and what that comes to. `quality` is its own quantile."""
+    mixture = Mixture(**keys)
+    groupings = list(map(Grouping, mixture.curriculum))
+    bands = [each.bands(documents, "a", "web", lambda _, rows: rows["quality"].to_numpy()) for each in groupings]
+    documents = documents.with_columns(bands=pl.Series(np.column_stack(bands)).arr.to_list())
+    tokens = (documents["token_count"] * documents["weight"] * (documents["split"] == "train")).to_numpy()
+    first = plan_phase(groupings[0], mixture, Stock(bands[0], np.zeros(len(tokens), bool), 0 * tokens, tokens))
+    own = [lots_of(chunk, False, first, bits) for chunk in documents.iter_slices(chunk_rows)]
+    lots = add_up(own)
+    allotments = list(allot(lots, mixture, first))
+    places = np.searchsorted(lots["key"].to_numpy(), pl.concat(own)["key"].to_numpy())
+    return *(each.copies[places] for each in allotments), realise(lots, allotments)
 
 
-def mix(folder, documents, dataset=ALL_TRAINING, chunk_rows=700, **settings):
-    mixture = Mixture(**settings)
-    pool = pooled(folder, documents, dataset, len(groups_of(mixture)), chunk_rows)
-    plan = plan_mixture(mixture, pool.at_hand)
-    allotment = Allotment(plan, pool)
-    table = pl.concat(map(allotment.decide, pool))
-    counts = count_sequences(table.with_columns(group=pl.Series(plan.names).gather(table["group"])))
-    counts["planned"] = dict(zip(plan.names, plan.wanted, strict=True))
-    counts["coarseness"] = dict(zip(plan.names, allotment.coarseness, strict=True))
-    return table, counts
+def phases(*budgets_and_groups):
+    return [
+        {"name": f"p{n}", "token_budget": budget, "groups": groups}
+        for n, (budget, groups) in enumerate(budgets_and_groups)
+    ]
 
 
 def uneven(count, seed):
     chance = np.random.default_rng(seed)
     lengths = chance.lognormal(6, 1.5, count).astype(int) + 2
-    return corpus(count, seed, group=np.arange(count) % 3 == 0, token_count=lengths)
+    return corpus(count, seed, is_b=np.arange(count) % 3 == 0, token_count=lengths)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_shares_are_met_though_lengths_vary_widely(tmp_path, seed):
-    _, counts = mix(tmp_path, uneven(300, seed), groups=WEIGHTED, token_budget=100_000)
-    assert counts["tokens:train"] == pytest.approx({"a": 70_000, "b": 30_000}, rel=0.002)
+def test_shares_are_met_though_lengths_vary_widely(seed):
+    _, realised = mix(uneven(300, seed), groups=WEIGHTED, token_budget=100_000)
+    assert realised.tokens["train"] == pytest.approx({"a": 70_000, "b": 30_000}, rel=0.002)
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_the_gate_allows_what_whole_documents_force(tmp_path, seed):
-    assert worst_miss(mix(tmp_path, uneven(2 + seed % 5, seed), groups=WEIGHTED)[1], 0.01) is None
+def test_the_gate_allows_what_whole_documents_force(seed):
+    _, realised = mix(uneven(2 + seed % 5, seed), groups=WEIGHTED)
+    assert worst_miss(realised.groups, realised.coarseness, 0.01) is None
 
 
 def test_the_gate_names_a_share_that_is_off():
-    counts = {"planned": {"a": 900, "b": 100}, "coarseness": {"a": 1, "b": 1}, "tokens:train": {"a": 900, "b": 104}}
-    assert worst_miss(counts, 0.01) == "The group b has 10.36% of the tokens, not 10.00%."
-    assert worst_miss(counts, 0.05) is None
+    a, b = mix(
+        corpus(1000, is_b=np.arange(1000) < 100, token_count=1),
+        groups=[{"name": "a", "where": {"is_b": False}}, {"name": "b"}],
+    )[1].groups
+    groups = [a, b.model_copy(update={"tokens": 104})]
+    assert worst_miss(groups, {"a": 1, "b": 1}, 0.01) == "The group b has 10.36% of the tokens, not 10.00%."
+    assert worst_miss(groups, {"a": 1, "b": 1}, 0.05) is None
 
 
-def test_epochs_repeat_training_documents_evenly_and_held_out_ones_never(tmp_path):
-    table, _ = mix(tmp_path, corpus(1000), Dataset(valid_share=0.1), groups=[{"name": "a", "epochs": 2.5}])
-    assert set(table.filter(split="train")["copies"]) == {2, 3}
-    assert table.filter(split="train")["copies"].mean() == pytest.approx(2.5, abs=0.002)
-    assert set(table.filter(pl.col("split") != "train")["copies"]) == {1}
+def test_epochs_repeat_training_documents_evenly_and_held_out_ones_never():
+    copies, _ = mix(corpus(1000, split=["valid"] * 100 + ["train"] * 900), groups=[{"name": "a", "epochs": 2.5}])
+    assert (set(copies[:100]), set(copies[100:])) == ({1}, {2, 3})
+    assert copies[100:].mean() == pytest.approx(2.5, abs=0.002)
 
 
-def test_choices_do_not_depend_on_chunks_or_order(tmp_path):
+def test_a_group_whose_only_document_is_held_out_is_still_named():
+    _, realised = mix(
+        corpus(2, split=["valid", "train"], is_b=[True, False]), groups=[{"name": "b", "where": {"is_b": True}}]
+    )
+    assert [each.group for each in realised.groups] == ["b", "(other)"]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"token_budget": 100_000}, {"phases": phases((100_000, WEIGHTED), (50_000, BEST))}]
+)
+def test_choices_do_not_depend_on_chunks_or_order(keys):
     documents = uneven(500, 0)
-    one, _ = mix(tmp_path, documents, token_budget=100_000)
-    other, _ = mix(tmp_path, documents.reverse(), chunk_rows=37, token_budget=100_000)
-    assert set(one["fate"]) == {"kept", "not_sampled"}
-    assert one["copies"].equals(other["copies"].reverse())
+    one, other = mix(documents, **keys)[-2], mix(documents.reverse(), chunk_rows=37, **keys)[-2]
+    assert set(one) >= {0, 1}
+    assert one.tolist() == other[::-1].tolist()
 
 
-def test_a_soft_cluster_of_n_gives_root_n_copies_even_under_one_id(tmp_path):
-    table, _ = mix(tmp_path, corpus(100, weight=0.1, split_key=7, id="ab" * 16), chunk_rows=1)
-    assert dict(table["fate"].value_counts().rows()) == {"kept": 10, "soft_duplicate": 90}
+def test_a_soft_cluster_of_n_gives_root_n_copies_even_under_one_id():
+    assert np.bincount(mix(corpus(100, weight=0.1, id=["ab" * 16] * 100))[0]).tolist() == [90, 10]
 
 
-def test_no_soft_cluster_loses_every_member(tmp_path):
-    numbers = np.arange(2000)
-    table, _ = mix(tmp_path, corpus(2000, weight=2**-0.5, split_key=numbers % 1000, group=numbers // 1500))
-    assert table["copies"].sum() == pytest.approx(1414, abs=1)
-    assert table.filter(fate="kept")["split_key"].n_unique() == 1000
+def test_a_rehydrated_survivor_is_repeated_by_its_weight():
+    documents = corpus(4, weight=[1.0, 2, 5, 8])
+    assert mix(documents)[0].tolist() == [1, 2, 5, 8]
+    assert mix(documents, max_epochs=2, phases=phases((None, []), (None, [])))[1].tolist() == [1, 2, 5, 8]
 
 
-def test_a_rehydrated_survivor_is_repeated_by_its_weight(tmp_path):
-    assert mix(tmp_path, corpus(4, weight=[1.0, 2, 5, 8]))[0]["copies"].to_list() == [1, 2, 5, 8]
+def test_splits_have_their_shares():
+    splits = choose_splits(pl.Series(np.arange(50_000, dtype=np.uint64)), 0.1, 0.2)
+    assert dict(splits.value_counts(normalize=True).rows()) == pytest.approx(
+        {"train": 0.7, "valid": 0.1, "test": 0.2}, abs=0.01
+    )
 
 
-def test_documents_that_cannot_be_packed_get_their_own_fates(tmp_path):
-    documents = corpus(4, fate=["kept", "duplicate", "kept", "kept"], group=[0, 0, None, 0], token_count=[9, 9, 9, 1])
-    assert mix(tmp_path, documents)[0]["fate"].to_list() == ["kept", "duplicate", "not_in_mixture", "no_tokens"]
+@pytest.mark.parametrize(
+    ("budget", "expected"), [(None, [0, 0.5, 1, 3]), (225_000, [0, 0.25, 0.5, 1.5]), (850_000, [0, 1.5, 3, 4])]
+)
+def test_a_curve_is_scaled_to_the_budget_as_far_as_max_epochs(budget, expected):
+    documents = corpus(4000).sort("quality")
+    copies, _ = mix(documents, groups=[{"name": "a", "curve": [0, 0.5, 1, 3]}], token_budget=budget)
+    assert copies.reshape(4, -1).mean(axis=1) == pytest.approx(expected, abs=0.04)
+    assert copies.max() <= 4
 
 
-def test_splits_have_their_shares_whatever_the_seed():
-    keys = pl.Series(np.arange(50_000, dtype=np.uint64))
-    splits = choose_splits(keys, Dataset(valid_share=0.1, test_share=0.2))
-    shares = dict(splits.value_counts(normalize=True).rows())
-    assert shares == pytest.approx({"train": 0.7, "valid": 0.1, "test": 0.2}, abs=0.01)
-    assert splits.equals(choose_splits(keys, Dataset(valid_share=0.1, test_share=0.2, seed=5)))
+def test_a_later_phase_takes_unused_documents_first():
+    documents = corpus(1000)
+    is_best = documents["quality"].to_numpy() >= 0.8
+    main, anneal, realised = mix(documents, phases=phases((50_000, []), (5_000, BEST)))
+    assert (main.sum(), anneal[is_best].sum(), anneal.sum(), (main * anneal).sum()) == (500, 50, 50, 0)
+    assert realised.groups[-1].tokens_reused == 0
+    main, anneal, realised = mix(documents, phases=phases((50_000, []), (15_000, BEST)))
+    assert set((main + anneal)[is_best]) == {1, 2}
+    assert anneal.sum() == 150
 
 
-def test_duplicates_with_different_split_keys_are_found_out(tmp_path):
-    dataset, originals = Dataset(valid_share=0.5), corpus(100)
-    copies = corpus(100, seed=1, duplicate_of=originals["id"])
-    sides = [choose_splits(each["split_key"], dataset) == "train" for each in (originals, copies)]
-    assert count_straddling(pooled(tmp_path, pl.concat([originals, copies]), dataset, 1)) == sum(sides[0] != sides[1])
-    together = pl.concat([originals, copies.with_columns(originals["split_key"])])
-    assert count_straddling(pooled(tmp_path, together, dataset, 1)) == 0
+def test_a_later_phase_draws_evenly_on_what_is_unused():
+    documents = corpus(6000, is_b=np.arange(6000) < 2000)
+    only_b = [{"name": "b", "where": {"is_b": True}, "weight": 1}]
+    _, later, _ = mix(documents, bits=6, phases=phases((100_000, only_b), (100_000, [])))
+    assert (later[:2000].sum(), later[2000:].sum()) == pytest.approx((200, 800), abs=40)
+
+
+def test_a_phase_that_earlier_ones_leave_too_little_is_refused_with_the_figures():
+    with pytest.raises(
+        DatapipeError, match=r"phase p1 is impossible: best must give 30,000 .* leaves it 1\.00.* 20,000"
+    ):
+        mix(corpus(1000), max_epochs=2, phases=phases((None, []), (30_000, BEST)))
+    with pytest.raises(DatapipeError, match="earlier phases have used up best"):
+        mix(corpus(1000), max_epochs=1, phases=phases((None, []), (None, BEST)))
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(st.floats(0.02, 0.45), st.sampled_from([[], WEIGHTED, BEST])), min_size=2, max_size=4),
+    st.integers(8, 14),
+)
+def test_budgets_are_met_and_max_epochs_holds_across_phases(wanted, bits):
+    documents = uneven(1500, 0).with_columns(
+        pl.col("token_count").clip(upper_bound=1000), split=pl.Series(["valid"] * 100 + ["train"] * 1400)
+    )
+    tokens = documents["token_count"].to_numpy()
+    budgets = [(int(share * tokens.sum() * (0.2 if groups == BEST else 1)), groups) for share, groups in wanted]
+    *copies, _ = mix(documents, bits=bits, max_epochs=2, phases=phases(*budgets))
+    assert sum(copies)[100:].max() <= 2
+    assert sum(copies)[:100].max() <= 1
+    assert [own[100:] @ tokens[100:] for own in copies] == pytest.approx([n for n, _ in budgets], rel=0.005, abs=1000)

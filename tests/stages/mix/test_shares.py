@@ -1,19 +1,19 @@
 import numpy as np
-import polars as pl
 import pytest
 from pydantic import ValidationError
 
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.loading import PRESETS, load_recipe
-from datapipe_assets.recipe.mixture import Group, Mixture
-from datapipe_assets.stages.mix.groups import group_number, groups_of
-from datapipe_assets.stages.mix.shares import plan_mixture
+from datapipe_assets.recipe.mixture import Mixture
+from datapipe_assets.stages.mix.groups import Grouping
+from datapipe_assets.stages.mix.shares import Stock, plan_phase
 
 
 def wanted(at_hand, a=None, b=None, **settings):
     mixture = Mixture(groups=[{"name": "a", **(a or {})}, {"name": "b", **(b or {})}], **settings)
-    rows = [each if isinstance(each, tuple) else (each, 0) for each in [*at_hand, 0]]
-    return plan_mixture(mixture, np.array(rows[: len(groups_of(mixture))], float)).wanted[:2].round().tolist()
+    tokens = np.array([each if isinstance(each, tuple) else (each, 0) for each in at_hand], float).ravel()
+    stock = Stock(np.array([0, 0, 1, 1]), np.array([False, True] * 2), np.zeros(4), tokens)
+    return plan_phase(Grouping(mixture.curriculum[0]), mixture, stock).wanted[:2].round().tolist()
 
 
 @pytest.mark.parametrize(
@@ -59,17 +59,6 @@ def test_too_much_synthetic_text_that_cannot_be_thinned_is_refused():
         wanted([0, (0, 700)])
 
 
-def test_a_document_joins_the_first_group_that_it_fits():
-    groups = (
-        Group(name="wiki", sources=["Wiki*"]),
-        Group(name="good", kinds=["web"], languages=["ZH"], min_quality=0.5, max_quality=1),
-        Group(name="poor", max_quality=0.5),
-    )
-    rows = pl.DataFrame({"language": ["zh", "zh", "en", "zh", None], "quality": [1.0, 0.5, 0.4, None, 0.9]})
-    assert rows.with_columns(group=group_number(groups, "cc", "web"))["group"].to_list() == [1, 1, 2, None, None]
-    assert rows.with_columns(group=group_number(groups, "wiki_zh", "wiki"))["group"].to_list() == [0] * 5
-
-
 @pytest.mark.parametrize(
     "groups",
     [
@@ -78,11 +67,29 @@ def test_a_document_joins_the_first_group_that_it_fits():
         [{"name": "a", "weight": 0}],
         [{"name": "a", "epochs": 5}],
         [{"name": "a", "min_quality": 0.6, "max_quality": 0.5}],
+        [{"name": "a", "min_quantile": 0.6, "max_quantile": 0.5}],
+        [{"name": "a", "curve": [0, 5]}],
+        [{"name": "a", "curve": [0, 0]}],
+        [{"name": "a", "curve": [0, 2], "epochs": 2}],
+        [{"name": "a", "within": ["topic"]}],
+        [{"name": "a", "where": {"words": {"min": 5, "max": 5}}}],
+        [{"name": "a", "where": {"words": {"least": 5}}}],
+        [{"name": "a", "where": {"grouped.draw": 5}}],
     ],
 )
 def test_contradictions_are_refused(groups):
     with pytest.raises(ValidationError):
         Mixture(groups=groups)
+    with pytest.raises(ValidationError):
+        Mixture(phases=[{"name": "main", "groups": groups}])
+
+
+@pytest.mark.parametrize(
+    "settings", [{"token_budget": 5}, {"groups": [{"name": "a"}]}, {"phases": [{"name": "a"}] * 2}]
+)
+def test_phases_have_their_own_names_groups_and_budgets(settings):
+    with pytest.raises(ValidationError):
+        Mixture(**{"phases": [{"name": "main"}], **settings})
 
 
 @pytest.mark.parametrize("name", ["general-mix", "llama-mix", "bilingual-mix"])

@@ -40,7 +40,7 @@ def documents(texts):
 
 
 def train(texts=TEXTS, **settings):
-    passages = draw_passages(documents(texts).with_columns(group=0), np.ones(1), seed=0)
+    passages = draw_passages(documents(texts), np.ones(len(texts)), seed=0)
     return train_tokenizer(passages, Tokenizer(**settings))
 
 
@@ -210,10 +210,18 @@ def test_a_corrupt_model_is_refused_by_name(content):
 
 def test_the_sample_follows_the_mixture():
     mixture = Mixture(groups=[{"name": "a", "weight": 1}, {"name": "b", "weight": 3}])
-    corpus = documents(["a" * 10_000] * 900 + ["b" * 500_000] * 2).with_columns(group=pl.Series([0] * 900 + [1] * 2))
-    rates = sampling_rates(Tokenizer(sample_bytes=1_000_000), mixture, np.array([9e6, 1e6]))
-    sample = "".join(draw_passages(corpus, rates, seed=0))
+    (rates,) = sampling_rates(Tokenizer(sample_bytes=1_000_000), mixture, [np.array([9e6, 1e6, 0])])
+    corpus = documents(["a" * 10_000] * 900 + ["b" * 500_000] * 2)
+    sample = "".join(draw_passages(corpus, rates[[0] * 900 + [1] * 2], seed=0))
     assert (sample.count("a"), sample.count("b")) == pytest.approx((250_000, 750_000), rel=0.15)
+
+
+def test_phases_share_the_sample_by_their_budgets():
+    phases = [
+        {"name": name, "token_budget": n, "groups": [{"name": "a", "weight": 1}]} for name, n in [("x", 3), ("y", 1)]
+    ]
+    rates = sampling_rates(Tokenizer(sample_bytes=10**6), Mixture(phases=phases), [np.array([1e7, 0])] * 2)
+    assert [own[0] for own in rates] == pytest.approx([0.075, 0.025])
 
 
 def test_token_types_follow_megatrons_rule():
