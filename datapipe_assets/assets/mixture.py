@@ -44,11 +44,12 @@ class Planned(Summary):
 
     at_hand: list[float] = []
     wanted: list[float] = []
-    levels: list[tuple[float, float]] = []
+    epochs: list[tuple[float, float]] = []
+    top_ups: list[tuple[float, float]] = []
     draw_bits: int = 0
 
     def plan(self, mixture: Mixture) -> MixPlan:
-        arrays = map(np.array, (self.at_hand, self.wanted, self.levels))
+        arrays = map(np.array, (self.at_hand, self.wanted, self.epochs, self.top_ups))
         return MixPlan(Grouping(mixture.curriculum[0]), mixture.max_epochs, *arrays)
 
 
@@ -80,7 +81,8 @@ def mixture_plan(work: Work, mixture: Mixture) -> Planned:
     return Planned(
         at_hand=plan.at_hand.tolist(),
         wanted=plan.wanted.tolist(),
-        levels=plan.levels.tolist(),
+        epochs=plan.epochs.tolist(),
+        top_ups=plan.top_ups.tolist(),
         draw_bits=draw_bits(len(counts.millitokens) * len(counts.weights)),
     )
 
@@ -195,7 +197,7 @@ def mixture(work: Work, mixture: Mixture) -> MixtureCounts:
     planned, files = work.summary(mixture_plan), work.manifests(mixture_quotas)[0].files
     stored = {name: _arrays(work, files[name]) for name in ("copies", "held_out") if name in files}
     plan, groupings = planned.plan(mixture), [Grouping(phase) for phase in mixture.curriculum]
-    key = digest(planned.levels, planned.draw_bits, [files[name].sha256 for name in stored])
+    key = digest(planned.epochs, planned.top_ups, planned.draw_bits, [files[name].sha256 for name in stored])
     reason = pl.when(pl.col("weight") < 1).then(pl.lit("soft_duplicate")).otherwise(pl.lit("not_sampled"))
     phases = pl.col("groups").list.eval(pl.element().str.split("/").list.first()) if mixture.phases else None
 

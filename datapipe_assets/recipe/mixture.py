@@ -1,6 +1,6 @@
 from typing import Annotated, Self
 
-from pydantic import Discriminator, Field, NonNegativeFloat, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, NonNegativeFloat, Tag, model_validator
 
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.section import Section, Share
@@ -25,8 +25,15 @@ class Range(Section):
         return self
 
 
+def _holds_plain_values(condition: object) -> object:
+    values = condition if isinstance(condition, list | tuple) else [condition]
+    if not all(isinstance(value, Value) for value in values):
+        raise ValueError('give numbers, true or false, or text. A date is text too, as in "2024-06-01"')
+    return condition
+
+
 Condition = Annotated[
-    Annotated[Range, Tag("range")] | Annotated[Value | tuple[Value, ...], Tag("value")],
+    Annotated[Range, Tag("range")] | Annotated[Value | tuple[Value, ...], BeforeValidator(_holds_plain_values), Tag("value")],
     Discriminator(lambda condition: "range" if isinstance(condition, dict | Range) else "value"),
 ]
 
@@ -108,7 +115,7 @@ class Blend(Section):
     groups: tuple[Group, ...] = ()
     """If unset, each kind of source is a group. Documents in no group are used once, or with weights not at all."""
 
-    temperature: float = Field(1, ge=0.1)
+    temperature: float = Field(1.0, ge=0.1)
     """Each group's share goes by its tokens to the power 1/temperature: above 1, small groups gain."""
 
     token_budget: int | None = Field(None, gt=0)
@@ -136,6 +143,9 @@ class Phase(Blend):
 
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
     """What the loader, Megatron's files and the reports call the phase."""
+
+    groups: tuple[Group, ...] = ()
+    """The same keys as `[[mixture.groups]]`."""
 
     sequence_length: SequenceLength | None = None
     """Packs this phase for another length than `dataset.sequence_length`."""

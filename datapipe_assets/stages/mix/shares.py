@@ -29,27 +29,30 @@ class MixPlan:
     max_epochs: float
     at_hand: np.ndarray
     wanted: np.ndarray
-    levels: np.ndarray
-    """The epochs up to which documents are used, earlier phases included, before any curve. A row for each group, of
-    the level for other and for synthetic text."""
+    epochs: np.ndarray
+    """For each band, of its other and of its synthetic text: the epochs that every document gives."""
+    top_ups: np.ndarray
+    """Likewise: documents that earlier phases used less often than this give up to one more."""
 
     def rates(self, band: np.ndarray, is_synthetic: np.ndarray | bool, used: np.ndarray | float = 0) -> np.ndarray:
         """How often to use each document in this phase."""
-        levels = self.levels[self.grouping.group_of_band[band], np.asarray(is_synthetic, np.intp)]
-        return _rates(levels, self.grouping.epochs_of_band[band], used, self.max_epochs)
+        place = band, np.asarray(is_synthetic, np.intp)
+        return _rates(self.epochs[place], self.top_ups[place], used, self.max_epochs)
 
 
 def plan_phase(grouping: Grouping, mixture: Mixture, stock: Stock) -> MixPlan:
     """An impossible plan raises."""
-    stock = Stock(*(column[stock.band != NO_BAND] for column in stock))
-    group, curve, most = grouping.group_of_band[stock.band], grouping.epochs_of_band[stock.band], mixture.max_epochs
-    kind = stock.is_synthetic.astype(np.intp)
+    curve, most = grouping.epochs_of_band[:, None], mixture.max_epochs
+    places = 2 * (stock.band % len(curve)) + stock.is_synthetic
+
+    def by_band(values: np.ndarray) -> np.ndarray:
+        return np.bincount(places, values * (stock.band != NO_BAND), 2 * len(curve)).reshape(-1, 2)
 
     def by_group(values: np.ndarray) -> np.ndarray:
-        return np.bincount(2 * group + kind, values, 2 * len(grouping.names)).reshape(-1, 2)
+        return np.column_stack([np.bincount(grouping.group_of_band, column) for column in values.T])
 
-    at_hand, curved = by_group(stock.tokens).sum(axis=1), by_group(stock.tokens * curve)
-    room = by_group(stock.tokens * (curve > 0) * (most - stock.used)).clip(min=0)
+    tokens, band_room = by_band(stock.tokens), by_band(stock.tokens * (most - stock.used)).clip(min=0) * (curve > 0)
+    at_hand, curved, room = by_group(tokens).sum(axis=1), by_group(tokens * curve), by_group(band_room)
     try:
         thinning = np.array([1, _synthetic_thinning(grouping, mixture, curved)])
         epochs = _epochs_to_use(grouping, mixture, curved, thinning, room)
@@ -59,12 +62,16 @@ def plan_phase(grouping: Grouping, mixture: Mixture, stock: Stock) -> MixPlan:
         raise DatapipeError(
             f"{what} is impossible: {cause}. Tokens at hand: {figures or 'none in any group'}."
         ) from None
-    levels = np.outer(epochs, thinning)
-    is_uneven = (stock.used > 0) | (levels[group, kind] * curve > most)
-    for number, of_kind in {*zip(group[is_uneven], kind[is_uneven], strict=True)}:
-        own, wanted = (group == number) & (kind == of_kind), levels[number, of_kind] * curved[number, of_kind]
-        levels[number, of_kind] = _level_that_gives(wanted, stock.tokens[own], curve[own], stock.used[own], most)
-    return MixPlan(grouping, most, at_hand, epochs * (curved @ thinning), levels)
+    rates = np.outer(epochs, thinning)[grouping.group_of_band] * curve
+    limits = np.divide(band_room, tokens, out=np.full(tokens.shape, most, float), where=tokens > 0)
+    for number, kind in zip(*np.nonzero(by_group(rates > limits + 1e-9)), strict=True):
+        own = grouping.group_of_band == number, kind
+        rates[own] = _flattened(rates[own], limits[own], tokens[own])
+    top_ups, whole = np.modf(rates)
+    for place in np.unique(places[(stock.used > 0) & (stock.band != NO_BAND)]):
+        own_tokens, used = stock.tokens[places == place], stock.used[places == place]
+        whole.flat[place], top_ups.flat[place] = _least_used_first(rates.flat[place], own_tokens, used, most)
+    return MixPlan(grouping, most, at_hand, epochs * (curved @ thinning), whole, top_ups)
 
 
 def target_shares(grouping: Grouping, sizes: np.ndarray) -> np.ndarray:
@@ -134,14 +141,23 @@ def _synthetic_thinning(grouping: Grouping, mixture: Mixture, at_hand: np.ndarra
     return _bisect(lambda thinning: share(thinning) <= mixture.max_synthetic_share, 1)
 
 
-def _rates(level: np.ndarray | float, curve: np.ndarray, used: np.ndarray | float, most: float) -> np.ndarray:
-    """Documents are topped up to a common level, so the least used are drawn first."""
-    return np.maximum(np.minimum(level * curve, most) - used, 0)
+def _rates(epochs: np.ndarray | float, top_up: np.ndarray | float, used: np.ndarray | float, most: float) -> np.ndarray:
+    return np.minimum(epochs + np.clip(top_up - used, 0, 1), np.maximum(most - used, 0))
 
 
-def _level_that_gives(wanted: float, tokens: np.ndarray, curve: np.ndarray, used: np.ndarray, most: float) -> float:
-    highest = most / curve[curve > 0].min(initial=1)
-    return _bisect(lambda level: tokens @ _rates(level, curve, used, most) < wanted, highest)
+def _flattened(rates: np.ndarray, limits: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """A curve's rates, cut at their limits and raised elsewhere to give as many tokens."""
+    highest = limits.max() / rates[rates > 0].min()
+    scale = _bisect(lambda scale: tokens @ np.minimum(scale * rates, limits) < tokens @ rates, highest)
+    return np.minimum(scale * rates, limits)
+
+
+def _least_used_first(rate: float, tokens: np.ndarray, used: np.ndarray, most: float) -> tuple[float, float]:
+    """The whole epochs and the top-up that give these tokens at this rate on average."""
+    wanted, epochs = rate * tokens.sum(), 0
+    while epochs < most and tokens @ _rates(epochs + 1, 0, used, most) < wanted:
+        epochs += 1
+    return epochs, _bisect(lambda top_up: tokens @ _rates(epochs, top_up, used, most) < wanted, most + 1)
 
 
 def _bisect(holds: Callable[[float], bool], high: float) -> float:

@@ -136,6 +136,17 @@ def test_a_later_phase_takes_unused_documents_first():
     assert anneal.sum() == 150
 
 
+def test_a_later_phase_repeats_no_document_before_it_has_taken_all():
+    _, later, _ = mix(corpus(1000), phases=phases((30_000, []), (None, [])))
+    assert set(later) == {1}
+
+
+def test_documents_that_are_used_up_leave_their_part_to_the_others():
+    documents = corpus(1000)
+    best, later, _ = mix(documents, max_epochs=2, phases=phases((40_000, BEST), (120_000, [])))
+    assert (set(later[best > 0]), set(later[best == 0]), later.sum()) == ({0}, {1, 2}, 1200)
+
+
 def test_a_later_phase_draws_evenly_on_what_is_unused():
     documents = corpus(6000, is_b=np.arange(6000) < 2000)
     only_b = [{"name": "b", "where": {"is_b": True}, "weight": 1}]
