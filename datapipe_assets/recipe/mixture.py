@@ -33,7 +33,8 @@ def _holds_plain_values(condition: object) -> object:
 
 
 Condition = Annotated[
-    Annotated[Range, Tag("range")] | Annotated[Value | tuple[Value, ...], BeforeValidator(_holds_plain_values), Tag("value")],
+    Annotated[Range, Tag("range")]
+    | Annotated[Value | tuple[Value, ...], BeforeValidator(_holds_plain_values), Tag("value")],
     Discriminator(lambda condition: "range" if isinstance(condition, dict | Range) else "value"),
 ]
 

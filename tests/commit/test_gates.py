@@ -3,13 +3,14 @@
 import polars as pl
 import pytest
 
-from datapipe_assets.assets import clusters_checked, extracted, grouped, mixture, scrubbed, shuffled
+from datapipe_assets.assets import clusters_checked, extracted, grouped, scrubbed, shuffled
 from datapipe_assets.assets.support import clustering
 from datapipe_assets.demo.crawl import Page, write_warc
 from datapipe_assets.pipeline import build_pipeline
 from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.resources.tokenizer_model import SentencePieceCodec
 from datapipe_assets.stages.dedup import clusters
+from datapipe_assets.stages.mix import copies
 from datapipe_assets.stages.pack import megatron
 from tests.samples import CHINESE, ENGLISH, UNFILTERED, gibberish
 
@@ -58,7 +59,7 @@ CASES = {
     "shares_as_planned": (
         WEIGHTED,
         [*ENGLISH, *CHINESE],
-        (mixture, "serve", lambda serve: lambda *given: serve(*given) | True),
+        (copies, "_serve", lambda serve: lambda *given: serve(*given) | True),
     ),
     "index_agrees_with_bin": (
         "",

@@ -22,7 +22,7 @@ def holders(home, text=TEXT):
     words, found = text[200:260], []
     codecs = [load_codec(path.read_bytes()) for path in home.glob("store/data/dataset/tokenizer/*/*")]
     # Without the first and last tokens, which depend on what stands beside them.
-    spellings = [next(codec.encode(pl.Series([words]), "</s>"))[2:-2].astype(np.uint16).tobytes() for codec in codecs]
+    spellings = [next(codec.encode(pl.Series([words]), {}))[2:-2].astype(np.uint16).tobytes() for codec in codecs]
     for path in filter(Path.is_file, home.rglob("*")):
         content = path.read_bytes()
         if content.startswith(b"PAR1") and path.suffix == ".parquet":

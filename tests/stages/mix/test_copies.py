@@ -88,9 +88,7 @@ def test_a_group_whose_only_document_is_held_out_is_still_named():
     assert [each.group for each in realised.groups] == ["b", "(other)"]
 
 
-@pytest.mark.parametrize(
-    "keys", [{"token_budget": 100_000}, {"phases": phases((100_000, WEIGHTED), (50_000, BEST))}]
-)
+@pytest.mark.parametrize("keys", [{"token_budget": 100_000}, {"phases": phases((100_000, WEIGHTED), (50_000, BEST))}])
 def test_choices_do_not_depend_on_chunks_or_order(keys):
     documents = uneven(500, 0)
     one, other = mix(documents, **keys)[-2], mix(documents.reverse(), chunk_rows=37, **keys)[-2]
