@@ -44,7 +44,7 @@ def test_edits_and_a_failed_gate_show_and_the_controls_mend_them(pipeline, start
     page.reload()
     expect(page.get_by_text("Unsynced")).to_be_visible()
     page.goto(f"{ui.url}/asset-groups")
-    page.get_by_test_id("materialize-button-dropdown").click()
+    page.get_by_role("button", name="arrow_drop_down").last.click()
     page.get_by_text("Materialize unsynced").click()
     launch(page, "^Materialize 2 assets")
     wait_until(lambda: ui.status().is_current, "the new dataset", 600)

@@ -13,7 +13,7 @@ from datapipe_assets.insight.status import status_of
 from deploy.services import free_port, is_listening, wait_until
 
 ASSETS = """{ assetNodes {
-  assetKey { path }  staleStatus  partitionStats { numFailed numMaterialized numPartitions }  staleStatusByPartition
+  assetKey { path }  staleStatus  partitionStats { numFailed numMaterialized numPartitions }
   assetMaterializations(limit: 1) { metadataEntries { ...Entries } }
   assetChecksOrError { ... on AssetChecks { checks { name executionForLatestMaterialization {
     status  evaluation { description severity metadataEntries { ...Entries } } } } } }
@@ -59,6 +59,13 @@ class Ui:
             time.sleep(2)
         assert found == []
 
+    def sync(self, asset):
+        """That of each of its partitions."""
+        (node,) = self.ask(f'{{ assetNodes(assetKeys: [{{path: ["{asset}"]}}]) {{ staleStatusByPartition }} }}')[
+            "assetNodes"
+        ]
+        return set(node["staleStatusByPartition"])
+
     def differences(self):
         status, found = self.status(), []
         nodes = {node["assetKey"]["path"][0]: node for node in self.ask(ASSETS)["assetNodes"]}
@@ -90,7 +97,7 @@ class Ui:
                         (stage.committed,) * 2,
                     )
             if status.is_current and not status.problems:
-                compare(f"{stage.name}, in sync", {node["staleStatus"], *node["staleStatusByPartition"]}, {"FRESH"})
+                compare(f"{stage.name}, in sync", self.sync(stage.name) if stats else {node["staleStatus"]}, {"FRESH"})
             for gate in status.gates:
                 name = gate.name if gate.stage == stage.name else f"{gate.stage}_{gate.name}"
                 if name in checks and (gate.failed or gate.passed):
