@@ -42,44 +42,51 @@ def advance(context: dg.SensorEvaluationContext, corpus: Corpus) -> list[dg.RunR
     """
     # Runs are listed before manifests, so that one that ends in between is not taken for missing.
     runs = [run for run in unfinished_runs(context.instance) if WORKING_ON in run.tags]
-    orders, plan, lease, acts = (
-        standing_orders(corpus.store),
-        corpus.plan(),
-        Lease(corpus, None),
-        not is_preview(context),
-    )
+    orders, plan, acts = standing_orders(corpus.store), corpus.plan(), not is_preview(context)
     has_takedown = bool(plan.register.paths_in(REQUESTS) or unpurged(plan))
     if not (orders or runs or has_takedown):
         if acts and corpus.store.list("leases"):
-            lease.release()
+            Lease(corpus, None).release()
         return "No new dump, backfill or takedown is waiting."
     if reason := other_user(corpus):
         return reason
-    if acts and (holder := lease.acquire()):
+    if acts and (holder := Lease(corpus, None).acquire()):
         return f"{holder} is working on the store. Waiting for it to end."
     if has_takedown and all(order.goal != Goal() for order in orders):
         orders.append(Order())
         if acts:
-            forget_errors(corpus.plan())
+            forget_errors(plan)
             orders[-1].place(corpus.store)
+            plan = plan.again()
     most_runs = corpus.recipe.automation.max_queued_runs
-    tasks = list(islice(ready_tasks(plan, [order.goal for order in orders]), most_runs + len(runs)))
-    if not tasks:
-        if acts and not runs and not forget_deleted_bad_files(plan, context.log.warning):
-            for order in orders:
-                order.close(corpus.store)
-        return f"Runs under way: {len(runs):,}." if runs else "Everything is up to date, or held by a failure."
+    if tasks := list(islice(ready_tasks(plan, [order.goal for order in orders]), most_runs + len(runs))):
+        return _launch(context, corpus, plan, tasks, runs, _attempts(context.instance, tasks, orders))
+    if acts and not runs and not forget_deleted_bad_files(plan, context.log.warning):
+        for order in orders:
+            order.close(corpus.store)
+    return f"Runs under way: {len(runs):,}." if runs else "Everything is up to date, or held by a failure."
+
+
+def _launch(
+    context: dg.SensorEvaluationContext,
+    corpus: Corpus,
+    plan: Plan,
+    tasks: list[Task],
+    runs: list[dg.DagsterRun],
+    attempts: dict[str, list[dg.DagsterRun]],
+) -> list[dg.RunRequest] | str:
     taken = {run.tags[WORKING_ON] for run in runs}
-    attempts = _attempts(context.instance, tasks, orders)
-    given_up = [task for task in tasks if name_of(task) not in taken and len(attempts[task.key]) >= _ATTEMPTS]
-    free = [task for task in tasks if name_of(task) not in taken and len(attempts[task.key]) < _ATTEMPTS]
-    small = for_one_run(plan, free)
-    is_carried_on = any(run.tags.get(CARRIES_ON) == "true" for run in runs)
-    chosen = [*small[: not is_carried_on], *(task for task in free if task not in small)][
-        : max(most_runs - len(runs), 0)
+    idle = [task for task in tasks if name_of(task) not in taken]
+    problems = [
+        _give_up(context, plan, task, attempts[task.key][0]) for task in idle if len(attempts[task.key]) >= _ATTEMPTS
     ]
-    problems = [_give_up(context, plan, task, attempts[task.key][0]) for task in given_up]
-    if acts and chosen:
+    idle = [task for task in idle if len(attempts[task.key]) < _ATTEMPTS]
+    small = for_one_run(plan, idle)
+    chosen = [task for task in idle if task not in small]
+    if small and not any(run.tags.get(CARRIES_ON) == "true" for run in runs):
+        chosen.insert(0, small[0])
+    chosen = chosen[: max(corpus.recipe.automation.max_queued_runs - len(runs), 0)]
+    if chosen and not is_preview(context):
         corpus.note_build()
         context.instance.add_dynamic_partitions(CRAWL_DIMENSION, plan.register.names)
         for task in chosen:
@@ -113,6 +120,5 @@ def _request(plan: Plan, task: Task, attempts: int, is_small: bool, is_defined: 
     if is_small or attempts or not is_defined:
         return dg.RunRequest(job_name=carry_on.name, tags=tags)
     key = to_key(plan.pipeline[task.stages[0]].grain, task.partition)
-    return dg.RunRequest(
-        job_name=task.job, partition_key=key, asset_selection=list(map(dg.AssetKey, task.stages)), tags=tags
-    )
+    assets = list(map(dg.AssetKey, task.stages))
+    return dg.RunRequest(job_name=task.job, partition_key=key, asset_selection=assets, tags=tags)

@@ -65,6 +65,7 @@ def _define(corpus: Corpus, given: Mapping[str, Any]) -> dg.Definitions:
         )
         for job in corpus.pipeline.jobs
     ]
+    advancing = sensor(seconds=3, jobs=[*jobs, carry_on])(advance)
     used = {key: resource for stage in stages for key, resource in corpus.resources_of(stage).items()}
     recipe = dg.AssetSpec(
         RECIPE,
@@ -76,14 +77,7 @@ def _define(corpus: Corpus, given: Mapping[str, Any]) -> dg.Definitions:
         assets=[*inputs, recipe, *(as_asset(corpus, stage) for stage in stages)],
         asset_checks=[_recipe_in_force],
         jobs=[*jobs, backfill, carry_on],
-        sensors=[
-            new_dumps,
-            new_snapshots,
-            sensor(3, jobs=[*jobs, carry_on])(advance),
-            mirror_store,
-            report_failure,
-            lost_workers,
-        ],
+        sensors=[new_dumps, new_snapshots, advancing, mirror_store, report_failure, lost_workers],
         schedules=[backfill_schedule(corpus.recipe.automation.backfill_cron)],
         resources=define_resources(corpus.home, given, used),
         # Runs are the unit of parallelism. A process for each step would cost more than most steps.

@@ -51,18 +51,14 @@ def report_failure(context: dg.SensorEvaluationContext, corpus: Corpus) -> str:
     for record in instance.fetch_run_status_changes(failed, limit=100, ascending=True).records:
         run = instance.get_run_by_id(record.run_id)
         if url and run and _is_final(run):
-            message = {"text": cause_of(instance, run), "run_id": run.run_id, "job": run.job_name}
+            body = json.dumps({"text": cause_of(instance, run), "run_id": run.run_id, "job": run.job_name}).encode()
             try:
-                request = urllib.request.Request(
-                    url, json.dumps(message).encode(), {"Content-Type": "application/json"}
-                )
+                request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
                 urllib.request.urlopen(request, timeout=_POSTING_SECONDS).close()
             except (OSError, ValueError) as error:
                 context.update_cursor(_Posted(last_event=record.storage_id - 1).model_dump_json())
-                # The error's text may quote the address, which is a secret.
-                return (
-                    f"The webhook did not take a message ({getattr(error, 'code', type(error).__name__)}). It is kept."
-                )
+                answer = getattr(error, "code", type(error).__name__)  # Its text may quote the address, a secret.
+                return f"The webhook did not take a message ({answer}). It is sent again on the next tick."
             count += 1
         context.update_cursor(_Posted(last_event=record.storage_id).model_dump_json())
         if time.monotonic() > deadline:

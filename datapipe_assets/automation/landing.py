@@ -18,10 +18,11 @@ from datapipe_assets.insight.status import some_files
 from datapipe_assets.maintenance.intake import register, register_all
 from datapipe_assets.maintenance.mending import forget_deleted_bad_files
 from datapipe_assets.recipe.sources import Source
+from datapipe_assets.resources.errors import ResourceError, TransientError
 from datapipe_assets.resources.input_files import InputFile, absolute, is_remote, list_inputs, open_input, shown
 from datapipe_assets.stages.read.discover import SNAPSHOT, crawls_in
 
-_SNAPSHOT_LIST_SECONDS = 3600
+_SNAPSHOT_LIST_SECONDS, _MOST_SAID = 3600, 30
 
 
 class _Landed(BaseModel):
@@ -44,56 +45,50 @@ def new_dumps(context: dg.SensorEvaluationContext, corpus: Corpus) -> str:
     if not (is_remote(landing) or is_preview(context)):
         Path(landing).mkdir(parents=True, exist_ok=True)
     files = list_inputs(landing) if is_remote(landing) or Path(landing).exists() else []
-    settled_by, entries, waiting = (
-        time.time() - corpus.recipe.automation.settle_seconds,
-        dict[str, list[InputFile]](),
-        [],
-    )
+    settled_by, entries = time.time() - corpus.recipe.automation.settle_seconds, dict[str, list[InputFile]]()
     for file in files:
         if file.modified <= settled_by:
             entries.setdefault(file.name.partition("/")[0], []).append(file)
-        else:
-            waiting.append(file.name)
-    marks = {
-        entry: digest([(file.name, file.stamp) for file in own], corpus.recipe.sources)
-        for entry, own in entries.items()
-    }
-    changed, said = [entry for entry, mark in marks.items() if seen.marks.get(entry) != mark], []
+    sources, said = corpus.recipe.sources, list[str]()
+    marks = {entry: digest([(file.name, file.stamp) for file in own], sources) for entry, own in entries.items()}
+    changed = [entry for entry, mark in marks.items() if seen.marks.get(entry) != mark]
     if is_preview(context):
-        said += [f"Would look at {some_files([file.name for file in entries[entry]])}." for entry in changed[:10]]
+        said += [f"Would look at {some_files([file.name for file in entries[entry]])}." for entry in changed]
     elif marks != seen.marks:
         if reason := other_user(corpus):
             return reason
-        has_work = forget_deleted_bad_files(corpus.plan(), said.append)
-        seen.ignored = {entry: note for entry, note in seen.ignored.items() if entry in marks and entry not in changed}
-        for entry in changed:
-            has_changed, ignored = _take_in(corpus, f"{landing}/{entry}", entries[entry], said)
-            has_work |= has_changed
-            seen.ignored |= {entry: f"{entry}: {ignored}"} if ignored else {}
-        if has_work:
+        if forget_deleted_bad_files(corpus.plan(), said.append):
             Order().place(corpus.store)
-        context.update_cursor(_Landed(marks=marks, ignored=seen.ignored).model_dump_json())
-    if waiting:
+        ignored = seen.ignored | {
+            entry: _take_in(corpus, f"{landing}/{entry}", entries[entry], said) for entry in changed
+        }
+        seen = _Landed(marks=marks, ignored={entry: ignored[entry] for entry in marks if ignored.get(entry)})
+        context.update_cursor(seen.model_dump_json())
+    if waiting := [file.name for file in files if file.modified > settled_by]:
         said.append(f"Waiting for {some_files(waiting)}, which may still be being written.")
-    return " ".join([*said, *list(seen.ignored.values())[:10]]) or f"Nothing new in {landing}."
+    said += [f"{entry}: {why}" for entry, why in seen.ignored.items()]
+    return " ".join(said[:_MOST_SAID]) or f"Nothing new in {landing}."
 
 
-def _take_in(corpus: Corpus, location: str, files: Sequence[InputFile], said: list[str]) -> tuple[bool, str]:
-    """Whether the register changed, and what is ignored. A source that the recipe declares here lends its settings."""
+def _take_in(corpus: Corpus, location: str, files: Sequence[InputFile], said: list[str]) -> str:
+    """Returns what is ignored, and why. A source that the recipe declares at this place lends its settings."""
     source = next((each for each in corpus.recipe.sources if absolute(each.path) == location), Source(path=location))
-    named = [file._replace(name=file.name.partition("/")[2] or file.name) for file in files]
-    crawls, has_changed, ignored = corpus.register(), False, dict.fromkeys(file.name for file in named)
+    named, crawls = [file._replace(name=file.name.partition("/")[2] or file.name) for file in files], corpus.register()
     try:
-        for found in crawls_in(location, named, source):
+        for found in (all_found := crawls_in(location, named, source)):
             known = {part.identity for part in earlier.listing.parts} if (earlier := crawls.get(found.name)) else set()
-            has_changed |= register(crawls, source, found)
-            read = [part for part in found.parts if not part.unread]
-            if new := [file for part in read if part.identity not in known for file in part.members or [part.file]]:
-                said.append(f"{found.name}: took {some_files(list(dict.fromkeys(new)))}.")
-            ignored = dict.fromkeys(name for part in found.parts for name in part.unread)
-    except DatapipeError as error:
-        return has_changed, str(error)
-    return has_changed, f"Ignoring {some_files(list(ignored))}: not data, or of no known format." if ignored else ""
+            if register(crawls, source, found):
+                Order().place(corpus.store)
+            new = (part for part in found.parts if not part.unread and part.identity not in known)
+            if names := list(dict.fromkeys(file for part in new for file in part.members or [part.file])):
+                said.append(f"{found.name}: took {some_files(names)}.")
+    except TransientError:
+        raise
+    except (DatapipeError, ResourceError) as error:
+        return str(error)
+    unread = [name for found in all_found for part in found.parts for name in part.unread]
+    ignored = unread if all_found else [file.name for file in named]
+    return f"Ignoring {some_files(ignored)}: not data, or of no known format." if ignored else ""
 
 
 @sensor(seconds=60)
@@ -105,10 +100,9 @@ def new_snapshots(context: dg.SensorEvaluationContext, corpus: Corpus) -> str:
     if reason := other_user(corpus):
         return reason
     known = corpus.register().all_names
+    is_due = not memory.waiting and time.time() > memory.listed + _SNAPSHOT_LIST_SECONDS
     try:
-        if memory.settings != digest(settings) or (
-            not memory.waiting and time.time() > memory.listed + _SNAPSHOT_LIST_SECONDS
-        ):
+        if is_due or memory.settings != digest(settings):
             memory = _Snapshots(settings=digest(settings), listed=time.time())
             memory.waiting = [name for name in _published(settings.list_url) if name >= settings.since]
         memory.waiting = [name for name in memory.waiting if name not in known]

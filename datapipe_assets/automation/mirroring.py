@@ -15,6 +15,7 @@ from datapipe_assets.partitions.definitions import CRAWL_DIMENSION
 from datapipe_assets.resources.errors import ResourceError
 
 _REPORTING_SECONDS, _REST_PER_SECOND = 15, 20
+_TELLING_FOLDERS = ("crawls", "takedowns", "leases", "orders", "manifests/dataset/dataset_report")
 
 
 class _Memory(BaseModel):
@@ -64,9 +65,6 @@ def _signs(context: dg.SensorEvaluationContext, corpus: Corpus) -> tuple[str, li
         corpus.check_resources()
     except DatapipeError as unused:
         notes.append(str(unused))
-    stored = [
-        corpus.store.list(folder)
-        for folder in ("crawls", "takedowns", "leases", "orders", "manifests/dataset/dataset_report")
-    ]
+    stored = [corpus.store.list(folder) for folder in _TELLING_FOLDERS]
     heard = instance.event_log_storage.get_maximum_record_id(), instance.get_dynamic_partitions(CRAWL_DIMENSION)
     return digest(corpus.recipe, methods, notes, stored, heard), notes

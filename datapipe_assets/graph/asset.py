@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 
 from datapipe_assets.assets.packed_dataset import packed_dataset
+from datapipe_assets.commit.manifest import Verdict
 from datapipe_assets.commit.protocol import commit
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.corpus import STORE_KEY, Corpus
@@ -34,13 +35,15 @@ def as_asset(corpus: Corpus, stage: Stage) -> dg.AssetsDefinition:
         metadata=definition_metadata(pipeline, stage),
     )
     checks = [
-        dg.AssetCheckSpec(gate.check_name, asset=stage.name, description=gate.description, partitions_def=partitions)
+        dg.AssetCheckSpec(
+            gate.check_name, asset=stage.name, description=gate.description, blocking=True, partitions_def=partitions
+        )
         for gate in stage.all_gates
     ]
     whole = "Every partition follows from the recipe, code and input files as they are now, and none has failed."
 
     @dg.multi_asset(
-        name=stage.name,
+        name=f"make_{stage.name}",  # A step may be called what a job is.
         specs=[spec],
         check_specs=[*checks, dg.AssetCheckSpec(UP_TO_DATE, asset=stage.name, description=whole)],
         required_resource_keys={"corpus", STORE_KEY, *corpus.resources_of(stage)},
@@ -72,7 +75,8 @@ def _materialize(worker: Worker, name: str) -> Events:
         event = materialization(plan, stage, partition, path)
         version = dg.DataVersion(dict(event.tags or {})[DATA_VERSION])
         yield dg.MaterializeResult(metadata=event.metadata, tags=event.tags, data_version=version)
-    for check, verdict in (manifest.verdicts if manifest else {}).items():
+    unjudged = {gate.check_name: Verdict(passed=True, message="No input files.") for gate in stage.all_gates}
+    for check, verdict in (manifest.verdicts if manifest else unjudged).items():
         if dg.AssetCheckKey(dg.AssetKey(name), check) in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(check_name=check, passed=verdict.passed, description=as_markdown(verdict.message))
     worker.raise_failures(failures)
@@ -93,7 +97,8 @@ def _catch_up(worker: Worker, stage: Stage, partition: Partition) -> Events:
     plan = worker.corpus.plan()
     pipeline, spans = plan.pipeline, plan.pipeline.spans_crawls[stage]
     missing = [each for each in pipeline.upstream[stage] if plan.commits(each, partition) is None]
-    if goals := [Goal(each.name, None if spans or each.frozen else partition.crawl) for each in missing]:
+    if missing and not plan.is_committed(stage, partition):
+        goals = [Goal(each.name, None if spans or each.frozen else partition.crawl) for each in missing]
         yield from worker.carry_on(goals) if stage.grain.value else worker.reach(goals)
         plan = worker.corpus.plan()
     if spans and partition.crawl in plan.held:

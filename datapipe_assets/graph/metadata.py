@@ -1,7 +1,6 @@
 """What the UI shows of an asset. It never holds a document's text or URL, which a takedown could not remove."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
@@ -23,8 +22,6 @@ PAGES_VARIABLE = "DATAPIPE_PAGES_URL"
 Metadata = dict[str, Any]
 
 _MOST_ROWS = 20
-_STEP_ERROR = re.compile(r"(?ms)(raised an error\.\nTraceback.*?^[\w.]+): (.*?)(\Z| The same stopped [^\n]*\Z)")
-_UNFORESEEN_ERROR = re.compile(r"(?<=: )([A-Z]\w+): (.*)( \(at \w+\.py, line \d+\))")
 
 
 def description_of(stage: Stage) -> str:
@@ -76,9 +73,8 @@ def summary_metadata(plan: Plan, stage: Stage, summary: Mapping[str, Any]) -> Me
         metadata = {"documents_in": counts.received, "documents_kept": counts.kept}
         summary = {"dropped": largest(counts.fates), "edited": largest(counts.edits), **summary}
         for histogram in stage.histograms:
-            image = histogram_markdown(
-                histogram, histogram.heights(counts.histograms), histogram.threshold(plan.recipe)
-            )
+            heights, threshold = histogram.heights(counts.histograms), histogram.threshold(plan.recipe)
+            image = histogram_markdown(histogram, heights, threshold)
             metadata[f"{histogram.column}_histogram"] = dg.MetadataValue.md(image)
     for name, value in summary.items():
         if name == "folder":
@@ -93,16 +89,6 @@ def summary_metadata(plan: Plan, stage: Stage, summary: Mapping[str, Any]) -> Me
 def how_to_add(corpus: Corpus, crawl: str) -> str:
     folder = f"{corpus.home.landing(corpus.recipe)}/{crawl}/"
     return f"The partition `{crawl}` has no files. To make it a crawl, put them in `{folder}`."
-
-
-def without_quotes(problem: str) -> str:
-    """Leaves out an exception's own message, which may quote a document, unless it stands in the step's code."""
-
-    def shortened(match: re.Match[str]) -> str:
-        before, message, after = match.groups()
-        return match[0] if message in before else f"{before} (`datapipe status` gives its message){after}"
-
-    return _UNFORESEEN_ERROR.sub(shortened, _STEP_ERROR.sub(shortened, problem))
 
 
 def _shown(name: str, value: Any) -> Any:
@@ -138,20 +124,15 @@ def _table(rows: Sequence[dict[str, Any]], rest: float | None = None) -> dg.Meta
     shown, (first, *others) = list(rows[:_MOST_ROWS]), rows[0]
     if more := len(rows) - len(shown):
         shown.append({first: f"and {more:,} more", **dict.fromkeys(others, rest)})
-    records = [
-        {key: str(each) if isinstance(each, dict | list) else each for key, each in row.items()} for row in shown
-    ]
-    return dg.MetadataValue.table(
-        list(map(dg.TableRecord, records)), dg.TableSchema(list(map(dg.TableColumn, rows[0])))
-    )
+    cells = ({key: str(each) if isinstance(each, dict | list) else each for key, each in row.items()} for row in shown)
+    return dg.MetadataValue.table(list(map(dg.TableRecord, cells)), dg.TableSchema(list(map(dg.TableColumn, rows[0]))))
 
 
 def _schema(stage: Stage, extra_columns: Mapping[str, str] | None = None) -> dg.TableSchema:
     declared = {name: column for name, column in stage.all_columns.items() if not column.internal}
     columns = [dg.TableColumn(name, str(column.dtype), column.description) for name, column in declared.items()]
-    return dg.TableSchema(
-        columns + [dg.TableColumn(name, str(type_from(each))) for name, each in (extra_columns or {}).items()]
-    )
+    columns += [dg.TableColumn(name, str(type_from(each))) for name, each in (extra_columns or {}).items()]
+    return dg.TableSchema(columns)
 
 
 def _link(label: str, path: str, **query: str | None) -> Metadata:

@@ -16,9 +16,8 @@ from datapipe_assets.corpus import Corpus
 from datapipe_assets.errors import DamagedFile, DatapipeError
 from datapipe_assets.graph.events import materialization
 from datapipe_assets.graph.history import History
-from datapipe_assets.graph.metadata import without_quotes
 from datapipe_assets.graph.orders import Order, for_one_run, name_of, ready_tasks
-from datapipe_assets.insight.status import problems_of
+from datapipe_assets.graph.problems import problems_without_quotes, without_quotes
 from datapipe_assets.maintenance.mending import forget_damaged
 from datapipe_assets.partitions.definitions import to_key
 from datapipe_assets.resources.errors import ResourceError
@@ -26,8 +25,11 @@ from datapipe_assets.runner.build import Outcome
 from datapipe_assets.runner.lease import Lease
 from datapipe_assets.runner.tasks import Goal, Task, perform
 
-WORKING_ON, TASK_KEY, CARRIES_ON = "datapipe/working_on", ".datapipe/task", ".datapipe/carries_on"
-FINAL = "datapipe/final"
+WORKING_ON, TASK_KEY = "datapipe/working_on", ".datapipe/task"
+"""Tags with the name and the key of a run's present task, so that no other run takes it."""
+CARRIES_ON = ".datapipe/carries_on"
+"""Is "true" while a run takes all small tasks."""
+FINAL = ".datapipe/final"
 """Tags a run that nothing will try again."""
 NO_RETRIES = {"dagster/max_retries": "0"}
 Events = Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation | dg.AssetCheckResult | dg.MaterializeResult]
@@ -64,6 +66,8 @@ def other_user(corpus: Corpus) -> str | None:
 
 @dataclass
 class Worker:
+    """One run's work."""
+
     context: dg.OpExecutionContext
     corpus: Corpus
     failures: list[Manifest] = field(default_factory=list)
@@ -116,8 +120,7 @@ class Worker:
                     done.add(task.key)
             if len(done) == before:
                 break
-        if done:
-            self.tag({CARRIES_ON: "false", WORKING_ON: ""})
+        self.tag({CARRIES_ON: "false", WORKING_ON: ""})
 
     def reach(self, goals: Sequence[Goal]) -> Events:
         """Returns when nothing is left to do. It leaves large tasks to the `advance` sensor, if their runs do start."""
@@ -156,7 +159,7 @@ class Worker:
     def raise_failures(self, failures: list[Manifest]) -> None:
         if failures:
             self.tag({FINAL: "true"})
-            Outcome(problems=list(map(without_quotes, problems_of(failures)))).raise_problems()
+            Outcome(problems=problems_without_quotes(failures)).raise_problems()
 
     def _taken(self) -> set[str]:
         runs = self.context.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))

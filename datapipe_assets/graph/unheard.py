@@ -13,8 +13,8 @@ from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.graph.events import NO_FILES, commit_tag, materialization
 from datapipe_assets.graph.history import History, Key, finished_run
-from datapipe_assets.graph.metadata import summary_metadata, without_quotes
-from datapipe_assets.insight.status import problems_of
+from datapipe_assets.graph.metadata import summary_metadata
+from datapipe_assets.graph.problems import problems_without_quotes
 from datapipe_assets.partitions.definitions import definition, to_key
 from datapipe_assets.partitions.partition import Partition
 
@@ -71,8 +71,8 @@ class AssetState:
 
     def _report_failure(self, key: Key, entry: Entry) -> None:
         run = finished_run(self.instance, dg.DagsterRunStatus.FAILURE)
-        for problem in self.plan.catalog.load(entry.path).problems:
-            self.instance.report_engine_event(without_quotes(problem), run)
+        for problem in problems_without_quotes([self.plan.catalog.load(entry.path)]):
+            self.instance.report_engine_event(problem, run)
         self.history.charge_to(run, key)
 
     def _unheard_verdicts(self, check: str, entries: dict[Key, Entry]) -> Events:
@@ -109,7 +109,7 @@ class AssetState:
             yield dg.AssetObservation(self.stage.name, "All partitions together.", rows)
         failures = [self.plan.catalog.load(entry.path) for entry in self.entries.values() if entry and entry.has_failed]
         missing = [partition for partition, entry in self.entries.items() if entry is None]
-        lines = list(map(without_quotes, problems_of(failures)[:_MOST_NAMED]))
+        lines = problems_without_quotes(failures)[:_MOST_NAMED]
         if missing:
             named = "; ".join(map(str, missing[:_MOST_NAMED])) + ("; ..." if len(missing) > _MOST_NAMED else "")
             remedy = "Work is under way." if self.is_building else 'Use "Materialize unsynced" or the `backfill` job.'

@@ -83,11 +83,12 @@ def test_a_mistake_is_shown_and_takes_nothing_down(pipeline, instance, recipe, m
     assert not shown.passed and message in shown.description
 
 
-@pytest.mark.parametrize("name", ["input", "backfill", "longueur_é"])
+@pytest.mark.parametrize("name", ["input", "tokenize", "longueur_é"])
 def test_no_name_of_a_step_takes_the_definitions_down(pipeline, name):
     (pipeline.home.folder / "mine.py").write_text(STEP)
     pipeline.recipe(f'[[steps]]\nuse = "mine.py:length"\nname = "{name}"\nruler.folder = ""')
-    dg.Definitions.validate_loadable(build_definitions(pipeline.home))
+    assets = build_definitions(pipeline.home).get_repository_def().asset_graph
+    assert assets.has(dg.AssetKey("extracted")) and (assets.has(dg.AssetKey(name)) or name != "tokenize")
 
 
 def test_a_failed_gate_stops_an_asset_however_it_is_launched(pipeline, daemon):
@@ -118,6 +119,7 @@ def test_a_partition_without_files_succeeds_and_one_added_by_hand_gets_advice(pi
     for asset, key in [("scrubbed", "web|001"), ("crawl_manifest", "typed"), ("extracted", "typed|000")]:
         assert daemon.materialize(asset, key=key).success
     assert not pipeline.manifests("extracted")
+    assert len(daemon.launch("extract_and_filter", partition_key="web|001").get_asset_materialization_events()) > 5
 
 
 def test_a_step_is_an_asset_and_a_user_adds_one_downstream(pipeline, instance):
@@ -134,7 +136,7 @@ def test_a_step_is_an_asset_and_a_user_adds_one_downstream(pipeline, instance):
     for key in ("web|000", "web|001"):
         result = daemon.launch("extract_and_filter", partition_key=key)
         assert [entry.step_key for entry in instance.all_logs(result.run_id) if entry.user_message == "Measuring."] == [
-            "length"
+            "make_length"
         ]
     assert daemon.check("length", "counts_add_up").passed
     assert [column.name for column in daemon.metadata("length")["dagster/column_schema"].columns] == ["id", "length"]
