@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -98,6 +99,7 @@ def run(
     from datapipe_assets.runner.build import Builder
     from datapipe_assets.runner.lease import exclusive
     from datapipe_assets.runner.pool import worker_pool
+    from datapipe_assets.runner.slurm import SlurmLauncher
     from datapipe_assets.runner.tasks import Goal
 
     def say(message: str) -> None:
@@ -109,7 +111,8 @@ def run(
     # A new home remembers the store that it is given, so that commands find it too.
     store = (resources or {}).get(STORE_KEY) if not (folder / "home.json").exists() else None
     corpus = Corpus(ensure_home(folder, shards, buckets, store and store.url), resources, given)
-    with worker_pool(workers or usable_cores()) as pool, exclusive(corpus, say):
+    launcher = nullcontext(SlurmLauncher()) if corpus.recipe.slurm.enabled else worker_pool(workers or usable_cores())
+    with launcher as pool, exclusive(corpus, say):
         builder = Builder(corpus, pool, say)
         builder.take_in(sources, recipe_file)
         builder.build(Goal(None if pack else cross_crawl_deduplicated.name)).raise_problems()

@@ -9,6 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, folder, URL or CC-MAIN-YYYY-WW")
     add_recipe(parser)
     add_workers(parser)
+    parser.add_argument("--slurm", action="store_true", help="run the partitions as Slurm job arrays: see [slurm]")
     parser.add_argument("--verify", action="store_true", help="first check every stored file against its checksum")
     parser.add_argument(
         "--no-pack", action="store_true", help="stop at the finished corpus, for `export`, `query` or `mix`"

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
@@ -14,6 +14,7 @@ from datapipe_assets.corpus import Corpus
 from datapipe_assets.runner.build import Builder, Outcome
 from datapipe_assets.runner.lease import exclusive
 from datapipe_assets.runner.pool import worker_pool
+from datapipe_assets.runner.slurm import SlurmLauncher
 
 
 @contextmanager
@@ -32,8 +33,10 @@ def builder_for(corpus: Corpus, args: argparse.Namespace, quiet: bool = False) -
         if bars.disable and ended and not quiet:
             say(f"{ended}/{total} {job.replace('_', ' ')}")
 
-    with worker_pool(args.workers, fork=True) as pool, exclusive(corpus, say), bars:
-        yield Builder(corpus, pool, say, show)
+    on_slurm = getattr(args, "slurm", False) or corpus.recipe.slurm.enabled
+    workers = nullcontext(SlurmLauncher()) if on_slurm else worker_pool(args.workers, fork=True)
+    with workers as launcher, exclusive(corpus, say), bars:
+        yield Builder(corpus, launcher, say, show)
 
 
 def finish(corpus: Corpus, outcome: Outcome) -> None:

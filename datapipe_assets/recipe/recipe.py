@@ -10,6 +10,7 @@ from datapipe_assets.recipe.language import LanguageGates, LanguageRecipe
 from datapipe_assets.recipe.quality import QualityGates, QualityRecipe
 from datapipe_assets.recipe.rules import RulesGates, RulesRecipe
 from datapipe_assets.recipe.safety import SafetyGates, SafetyRecipe
+from datapipe_assets.recipe.slurm import Slurm
 from datapipe_assets.recipe.sources import Input, SourcesGates, SourcesRecipe
 from datapipe_assets.recipe.steps import StepEntry
 
@@ -39,6 +40,7 @@ class Recipe(
     steps: tuple[StepEntry, ...] = ()
     gates: Gates = Gates()
     automation: Automation = Automation()
+    slurm: Slurm = Slurm()
 
     @property
     def reading(self) -> Input:

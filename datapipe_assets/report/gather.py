@@ -31,7 +31,7 @@ _CHUNKS_SEEN, _SAMPLES, _DOMAINS = 50, 4, 15
 
 def published_recipe(recipe: Recipe) -> str:
     """Without what bears only on where the input lay and how the work was started."""
-    left_out = {"automation": True, "sources": True, "steps": {"__all__": {"relative_to"}}}
+    left_out = {"automation": True, "slurm": True, "sources": True, "steps": {"__all__": {"relative_to"}}}
     return tomli_w.dumps(recipe.model_dump(mode="json", exclude_none=True, exclude=left_out))  # type: ignore[arg-type]
 
 
