@@ -1,21 +1,27 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --only-binary :all: --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install install-all demo test lint bench cluster docs
+.PHONY: install install-all demo test test-slow lint bench cluster docs
 
-install: .venv/.installed
+install: $(VENV)/.installed
 
 # Every extra, and what the tests of Megatron's reader and of the UI need.
-install-all: .venv/.installed-all
+install-all: $(VENV)/.installed-all
 
 demo: install
 	$(BIN)/datapipe demo
 
-test: .venv/.installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: $(VENV)/.installed-test
+	$(PYTEST) -m "not slow"
 
-lint: .venv/.installed-dev
+# The tests that need an extra, a service or minutes. Each skips if what it needs is missing.
+test-slow: $(VENV)/.installed-test
+	$(PYTEST) -m slow
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -24,26 +30,26 @@ lint: .venv/.installed-dev
 bench: install
 	$(BIN)/python -m benchmarks.pipeline $(CRAWL)
 
-cluster: .venv/.installed-cluster
+cluster: $(VENV)/.installed-cluster
 	$(BIN)/python -m deploy.local_cluster
 
 docs: install
 	$(BIN)/python -m datapipe_assets.recipe.reference > docs/recipe.md
 	$(BIN)/python -m datapipe_assets.cli.reference > docs/commands.md
 
-.venv/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "datapipe needs Python 3.11 or newer.")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(PIP) --editable .
 	@echo "Compiling the numba kernels, once."
 	@home=$$(mktemp -d) && $(BIN)/datapipe demo --workers 1 --home $$home >$$home/log 2>&1 || { cat $$home/log; exit 1; }; rm -r $$home
 	@touch $@
 
-.venv/.installed-all: .venv/.installed
-	$(PIP) --editable '.[scorers,semantic,cluster,test,dev]'
+$(VENV)/.installed-all: $(VENV)/.installed
+	$(PIP) --editable '.[scorers,semantic,cluster,crawl,test,dev]'
 	$(PIP) --no-deps megatron-core==0.16.1
 	@touch $@
 
-.venv/.installed-%: .venv/.installed
+$(VENV)/.installed-%: $(VENV)/.installed
 	$(PIP) --editable '.[$*]'
 	@touch $@

@@ -2,16 +2,14 @@
 
 import errno
 import tempfile
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from datapipe_assets.commit.manifest import Manifest, Verdict
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
+from datapipe_assets.commit.stopwatch import Stopwatch
 from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import BadInputs, DamagedFile, DatapipeError, NotReady, describe
 from datapipe_assets.partitions.partition import Partition
@@ -38,7 +36,7 @@ def commit(plan: Plan, stage: Stage, partition: Partition) -> Committed:
         return Committed(earlier, entry.path, reused=True)
     if inputs is None or fingerprint is None:
         raise plan.not_ready(plan.pipeline.upstream[stage], partition)
-    started = _cpu_seconds()
+    stopwatch = Stopwatch()
     manifest = Manifest(stage=stage.name, partition=partition, fingerprint=fingerprint, finished=datetime.now(UTC))
     with tempfile.TemporaryDirectory(prefix="datapipe-") as scratch:
         work = Work(plan, stage, partition, inputs, Path(scratch))
@@ -48,7 +46,7 @@ def commit(plan: Plan, stage: Stage, partition: Partition) -> Committed:
             if not _lies_in_the_work(error):
                 raise
             manifest.error = _failure(work, error)
-    manifest.cpu_seconds, manifest.finished = _cpu_seconds() - started, datetime.now(UTC)
+    manifest.cpu_seconds, manifest.finished = stopwatch.cpu_seconds(), datetime.now(UTC)
     return Committed(manifest, plan.catalog.save(manifest).path, reused=False)
 
 
@@ -91,13 +89,3 @@ def _failure(work: Work, error: Exception) -> Verdict:
         others = f" or {len(files) - 1:,} files read with it" if len(files) > 1 else ""
         message = f"On documents from {work.crawl.location_of(files[0])}{others}: {message}"
     return Verdict(passed=False, message=message, blamed=list(error.files) if isinstance(error, BadInputs) else [])
-
-
-def _cpu_seconds() -> float:
-    """Of this process and its children, since parsers run in a child."""
-    process = psutil.Process()
-    seconds = sum(process.cpu_times()[:4])
-    for child in process.children():
-        with suppress(psutil.NoSuchProcess):
-            seconds += sum(child.cpu_times()[:4])
-    return seconds
