@@ -6,13 +6,11 @@ import struct
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import polars as pl
 
 from datapipe_assets.resources.errors import ResourceError
-from datapipe_assets.resources.language_weights import LanguageWeights, holds_language_weights, load_language_weights
 from datapipe_assets.resources.model_file import ModelFile
 
 LABEL_PREFIX = "__label__"
@@ -74,15 +72,7 @@ class FastText:
 
 
 @cache
-def load_language_model(file: ModelFile) -> LanguageWeights | FastText:
-    """The embedded language model or a copy of it, or else a fastText classifier."""
-    return load_language_weights(file.path) if holds_language_weights(file.path) else FastText(file.path)
-
-
-@cache
 def load_fasttext(file: ModelFile) -> FastText:
-    if holds_language_weights(file.path):  # for callers that pass it on to `detect_languages`, which takes both
-        return cast(FastText, load_language_model(file))
     return FastText(file.path)
 
 

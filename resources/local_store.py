@@ -49,18 +49,20 @@ class LocalStore:
                 yield block
 
     def put(self, path: str, content: bytes | Path) -> Stamp:
-        with self._staged(path, content) as staged:
+        staged = f"{self._root}/{path}#{secrets.randbits(48)}"
+        try:
+            with _new_file(staged) as file:
+                if not isinstance(content, Path):
+                    file.write(content)
+            if isinstance(content, Path):
+                shutil.copyfile(content, staged)
             stamp = _stamp(os.stat(staged))
             os.replace(staged, f"{self._root}/{path}")
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(staged)
+            raise
         return stamp
-
-    def create(self, path: str, content: bytes) -> bool:
-        with self._staged(path, content) as staged:
-            try:
-                os.link(staged, f"{self._root}/{path}")
-            except FileExistsError:
-                return False
-        return True
 
     def stamp(self, path: str) -> Stamp | None:
         try:
@@ -92,21 +94,6 @@ class LocalStore:
             return open(f"{self._root}/{path}", "rb")
         except (IsADirectoryError, NotADirectoryError) as error:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), error.filename) from None
-
-    @contextmanager
-    def _staged(self, path: str, content: bytes | Path) -> Iterator[str]:
-        """The whole content in a file beside its target, named `TARGET#NUMBER`."""
-        staged = f"{self._root}/{path}#{secrets.randbits(48)}"
-        try:
-            with _new_file(staged) as file:
-                if not isinstance(content, Path):
-                    file.write(content)
-            if isinstance(content, Path):
-                shutil.copyfile(content, staged)
-            yield staged
-        finally:
-            with suppress(OSError):
-                os.unlink(staged)
 
     def _files(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         try:

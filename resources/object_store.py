@@ -51,11 +51,6 @@ class ObjectStore(BaseModel, frozen=True):
         with self._using("write", path) as store:
             return store.put(path, content)
 
-    def create(self, path: str, content: bytes) -> bool:
-        """Writes the object unless it exists. Of several who try at once, one succeeds."""
-        with self._using("write", path) as store:
-            return store.create(path, content)
-
     def stamp(self, path: str) -> Stamp | None:
         with self._using("read", path) as store:
             return store.stamp(path)

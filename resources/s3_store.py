@@ -1,7 +1,6 @@
 """The object store under an S3 prefix."""
 
 import io
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from boto3.s3.transfer import TransferConfig
-from botocore.exceptions import ClientError
 
 from datapipe_assets.resources.errors import ResourceError, TransientError
-from datapipe_assets.resources.remote_file import Interrupted, RemoteFile, retrying
-from datapipe_assets.resources.s3_client import connect, split_url, status_of
+from datapipe_assets.resources.remote_file import RemoteFile
+from datapipe_assets.resources.s3_client import connect, split_url
 from datapipe_assets.resources.stored_object import Stamp, StoredObject
 
 _PART_BYTES = 8 << 20
@@ -62,9 +60,6 @@ class S3Store:
             self._client.upload_fileobj(body, **self._object(path), Config=_UPLOADS)
         return Stamp(size, self._client.head_object(**self._object(path))["ETag"])
 
-    def create(self, path: str, content: bytes) -> bool:
-        return retrying(f"{self._root}/{path}")(self._create, path, content, {"writer": secrets.token_hex(16)})
-
     def stamp(self, path: str) -> Stamp | None:
         with suppress(FileNotFoundError), self.errors(f"Cannot read {self._root}/{path}"):
             found = self._client.head_object(**self._object(path))
@@ -91,20 +86,6 @@ class S3Store:
 
     def remove_partial_writes(self) -> None:
         """The parts of an unfinished upload cannot be read, so there is nothing to do."""
-
-    def _create(self, path: str, content: bytes, mark: dict[str, str]) -> bool:
-        try:
-            self._client.put_object(**self._object(path), Body=content, IfNoneMatch="*", Metadata=mark)
-        except ClientError as error:
-            if status_of(error) == 409:
-                raise Interrupted("another write to it is under way") from None
-            if status_of(error) != 412:
-                raise
-            # If an answer was lost and the request sent again, the object that is in the way may be our own.
-            with suppress(FileNotFoundError), self.errors(f"Cannot read {self._root}/{path}"):
-                return mark["writer"] in self._client.head_object(**self._object(path))["Metadata"].values()
-            return False
-        return True
 
     def _object(self, path: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + path}

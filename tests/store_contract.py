@@ -1,9 +1,7 @@
 """What a local store and one on S3 must both do."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from random import Random
-from threading import Barrier
 
 import pytest
 
@@ -33,17 +31,3 @@ def check_contract(store, folder):
     assert len(store.list("")) == 3
     store.delete_many(path for path in contents)
     assert store.list("") == {}
-
-
-def check_one_creator_wins(store, rounds=30, creators=6):
-    together = Barrier(creators)
-
-    def create(path, number):
-        together.wait()
-        return store.create(path, b"%d" % number)
-
-    with ThreadPoolExecutor(creators) as pool:
-        for path in (f"claims/{number}" for number in range(rounds)):
-            won = list(pool.map(create, [path] * creators, range(creators)))
-            assert won.count(True) == 1 and store.get(path) == b"%d" % won.index(True)
-    assert len(store.list("claims")) == rounds

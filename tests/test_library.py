@@ -53,7 +53,8 @@ def test_a_script_runs_with_its_own_resources_and_without_dagster(tmp_path):
     (tmp_path / "rows.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in ENGLISH[:3]))
     (tmp_path / "mine.py").write_text(
         "from datapipe_assets import step\nimport polars as pl\n@step(needs=['text'])\n"
-        "def judged(documents, judge):\n    return pl.DataFrame({'verdict': [judge.of(text) for text in documents['text']]})\n"
+        "def judged(documents, judge):\n"
+        "    return pl.DataFrame({'verdict': [judge.of(text) for text in documents['text']]})\n"
     )
     (tmp_path / "recipe.toml").write_text('[[steps]]\nuse = "mine.py:judged"')
     script = """
@@ -71,7 +72,8 @@ class Judge:
 pl.DataFrame({"a": range(99)}).group_by("a").len()  # Its threads would not survive a fork.
 given = {"judge": Judge(), "object_store": ObjectStore(url=os.path.abspath("elsewhere"))}
 status = run("rows.jsonl", recipe="recipe.toml", home="home", resources=given, workers=1)
-print(documents("home").filter(fate="kept").select("verdict").collect()["verdict"].to_list(), status.documents, "dagster" in sys.modules)
+verdicts = documents("home").filter(fate="kept").select("verdict").collect()["verdict"]
+print(verdicts.to_list(), status.documents, "dagster" in sys.modules)
 """
     assert python(script, tmp_path) == f"{[len(text) // 100 for text in ENGLISH[:3]]} 3 False\n"
     assert list(tmp_path.glob("elsewhere/datasets/*/*/dataset.json")) and not (tmp_path / "home/store").exists()

@@ -9,7 +9,7 @@ import polars as pl
 from datapipe_assets.recipe.extraction import Extraction
 from datapipe_assets.recipe.language import Language
 from datapipe_assets.resources.extractor_model import load_extractor
-from datapipe_assets.resources.fasttext_model import load_fasttext
+from datapipe_assets.resources.language import load_language_model
 from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.extract.pages import Page, extract_pages
 from datapipe_assets.stages.language.detection import detect_languages
@@ -53,7 +53,7 @@ def read_pages(data: Path) -> pl.DataFrame:
     """Adds `language`, `language_score`, the `host`, and whether that host is `held_out`."""
     pages = extracted_pages(data).drop_nulls("text").unique("sha256", maintain_order=True)
     host, settings = host_of(pages["url"]), Language()
-    languages = detect_languages(pages["text"], load_fasttext(locate(settings.model)), settings.excerpt_bytes)
+    languages = detect_languages(pages["text"], load_language_model(locate(settings.model)), settings.excerpt_bytes)
     return pages.hstack(languages).with_columns(host=host, held_out=is_held_out(host))
 
 

@@ -127,6 +127,9 @@ def extracted(
     how_screened = arguments.method(work.stage), work.external.takedowns
     earlier = EarlierExtractions(work)
 
+    def read(part: Part) -> Iterator[Record]:
+        return read_part(part, crawl.fields, reading.respect_opt_out, reading.crawled_pdfs)
+
     def extract(records: Iterable[Record]) -> Iterator[pl.DataFrame]:
         screened = (record._replace(fate=screen.fate_of(record.url) or record.fate) for record in records)
         return as_chunks(extract_records(screened, extraction, model, is_code=crawl.kind == "code"))
@@ -137,9 +140,7 @@ def extracted(
             fates = (work.files.read(table, {"url": None, "fate": None}) for table in receipt.tables.values())
             if not any(map(screen.admits_more, fates)):
                 return _screen_again(work, receipt, screen)
-        reader = BatchReader(
-            store, earlier, lambda part: read_part(part, crawl.fields, reading.respect_opt_out), extract
-        )
+        reader = BatchReader(store, earlier, read, extract)
         tables = map(screen.apply, reader.tables(parts))
         counts = [_write(work, f"{digest(name)}-{number:05d}", table) for number, table in enumerate(tables)]
         if reader.faults:

@@ -8,10 +8,10 @@ from datapipe_assets.commit.stage import Column
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.language import Language
-from datapipe_assets.resources.fasttext_model import FastText
-from datapipe_assets.resources.language import LanguageModel
+from datapipe_assets.resources.language import LanguageIdentifier, LanguageModel
 from datapipe_assets.stages.language.detection import (
     CODE,
+    LANGUAGE_COLUMNS,
     check_languages,
     detect_languages,
     language_fate,
@@ -30,7 +30,7 @@ _RETENTION = rate_gate(
 
 
 def _decide(
-    signals: pl.DataFrame, kind: Kind, language: Language, model: Annotated[FastText, LanguageModel]
+    signals: pl.DataFrame, kind: Kind, language: Language, model: Annotated[LanguageIdentifier, LanguageModel]
 ) -> pl.DataFrame:
     check_languages(language, model)
     return signals.with_columns(fate=language_fate(language, kind)).select("fate")
@@ -47,15 +47,13 @@ def _bounds(code: str | None, kind: Kind, language: Language) -> dict[str, float
     bounds=_bounds,
     crawl_gates=[_RETENTION],
     histograms=[Histogram("language_score")],
-    columns={
-        "language": Column(pl.String, "The most likely language; `code` for source code."),
-        "language_score": Column(pl.Float32, "That language's probability."),
-    },
+    columns={name: Column(*column) for name, column in LANGUAGE_COLUMNS.items()},
 )
 def language_tagged(
-    documents: pl.DataFrame, kind: Kind, model: Annotated[FastText, LanguageModel], excerpt_bytes: int
+    documents: pl.DataFrame, kind: Kind, model: Annotated[LanguageIdentifier, LanguageModel], excerpt_bytes: int
 ) -> pl.DataFrame:
     """Each document's language. Those in unwanted or uncertain languages are dropped."""
     if kind == "code":
-        return documents.with_columns(language=pl.lit(CODE), language_score=1.0).drop("text")
+        tagged = documents.with_columns(language=pl.lit(CODE), language_score=1.0, script=None, other_languages=[])
+        return tagged.drop("text")
     return detect_languages(documents["text"], model, excerpt_bytes)

@@ -34,9 +34,7 @@ class QualityCounts(Counts):
 
 
 def _decide(signals: pl.DataFrame, kind: Kind, quality: Quality) -> pl.DataFrame:
-    return with_verdict(signals.with_columns(doubt=pl.lit(None, pl.String)), quality, kind).select(
-        "quality", "vouching", "fate"
-    )
+    return with_verdict(signals, quality, kind).select("quality", "vouching", "fate")
 
 
 def _bounds(language: str | None, kind: Kind, quality: Quality) -> dict[str, float | None]:

@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--kind", type=str.lower, choices=get_args(Kind), help="picks fitting filters (web)")
     group.add_argument("--name", help="the crawl's name (that of the file or folder)")
     group.add_argument("--max-files", type=positive, metavar="N", help="read only the first N files of each")
+    group.add_argument(
+        "--split", action="append", dest="splits", help="of a dataset, read this split (all for training)"
+    )
     for field in ("text", "id", "url"):
         group.add_argument(f"--{field}-field", metavar="NAME", help=f"the field that holds a row's {field} ({field})")
 

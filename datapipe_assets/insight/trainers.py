@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.language.detection import detect_languages
 from datapipe_assets.stages.language.training import train_language
 from datapipe_assets.stages.quality.classifier import POSITIVE, as_fasttext_input, train_classifier, train_labeller
@@ -20,7 +21,9 @@ from datapipe_assets.text.excerpts import excerpts
 def _language(training: pl.DataFrame, held_out: pl.DataFrame, path: Path) -> str:
     size = Language().excerpt_bytes
     model = train_language(excerpts(training["text"], size), training["label"], path)
-    right = detect_languages(held_out["text"], model, size)["language"] == held_out["label"]
+    right = detect_languages(held_out["text"], model, size)["language"] == pl.Series(
+        map(language_code, held_out["label"])
+    )
     return f"accuracy {right.sum() / len(right):.3f} over {len(model.labels)} languages"
 
 

@@ -84,7 +84,7 @@ def _merged(earlier: Crawl, found: Found, say: Say) -> list[Part]:
         elif part.piece == 0:  # An unchanged file keeps its pieces, however the crawl has grown around it.
             parts += [each.model_copy(update={"location": part.location}) for each in known]
     # People delete archives once they are read, so those stay. Bundles mirror their folder.
-    present = {part.file for part in found.parts}
+    present = {part.file for part in found.parts} | {file for part in found.parts for file in part.unread}
     gone = [part for part in earlier.listing.parts if part.file not in present]
     kept = [part for part in gone if not (part.members and part.location == found.location)]
     if absent := sorted({part.file for part in kept if part.location.startswith(f"{found.location}/")}):

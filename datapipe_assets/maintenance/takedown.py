@@ -98,7 +98,8 @@ def _read_again(plan: Plan, unread: pl.DataFrame) -> Iterator[pl.DataFrame]:
         for part in crawl.listing.parts:
             if any(f"{file}/".startswith(f"{own}/") for file in files for own in (part.file, *part.members)):
                 try:
-                    records = [each for each in read_part(part, crawl.fields, respect_opt_out=False) if each.id in ids]
+                    everything = read_part(part, crawl.fields, respect_opt_out=False, crawled_pdfs=True)
+                    records = [each for each in everything if each.id in ids]
                 except InputMissing:
                     continue
                 texts = {

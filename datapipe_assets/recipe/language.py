@@ -29,4 +29,4 @@ class LanguageRecipe(Section):
 
 class LanguageGates(Section):
     min_language_retention: Share = 0.02
-    """The least share of a shard's documents that must be in a wanted language."""
+    """The least share of a crawl's documents that must be in a wanted language."""

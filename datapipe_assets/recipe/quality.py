@@ -152,4 +152,4 @@ class QualityRecipe(Section):
 
 class QualityGates(Section):
     min_quality_retention: Share = 0.1
-    """The least share of a shard's documents, overall and in each language, that the quality scores must keep."""
+    """The least share of a crawl's documents, overall and in each language, that the quality scores must keep."""

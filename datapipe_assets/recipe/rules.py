@@ -83,4 +83,4 @@ class RulesRecipe(Section):
 
 class RulesGates(Section):
     min_rule_retention: Share = 0.1
-    """The share of a shard's documents, overall and in each language, that must pass the rules."""
+    """The share of a crawl's documents, overall and in each language, that must pass the rules."""

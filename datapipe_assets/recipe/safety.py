@@ -106,6 +106,6 @@ class SafetyRecipe(Section):
 
 class SafetyGates(Section):
     max_toxic_rate: Share = 0.25
-    """The largest share of a shard's documents that may be dropped as toxic or for listed words."""
+    """The largest share of a crawl's documents that may be dropped as toxic or for listed words."""
     max_contaminated_rate: Share = 0.25
-    """The largest share of a shard's documents that may be dropped for quoting a benchmark."""
+    """The largest share of a crawl's documents that may be dropped for quoting a benchmark."""

@@ -66,8 +66,8 @@ class SourcesRecipe(Section):
 
 class SourcesGates(Section):
     max_bad_records: Share = 0.05
-    """The share of a shard's rows and records that may be damaged."""
+    """The share of a crawl's rows and records that may be damaged."""
     max_drift: Share = 0.5
     """How far a crawl's fates, languages or quality scores may lie from those of the earlier crawls of its series."""
     min_extraction_yield: Share = 0.5
-    """The share of a shard's HTML pages that must give text."""
+    """The share of a crawl's HTML pages that must give text."""

@@ -65,7 +65,7 @@ class StepArguments(Arguments):
         value = _located(name, value, folder)
         if kind := model_kind(annotation):
             return self.bind_models(kind, value)
-        return Argument(_key(value), lambda: value)
+        return Argument(_key(value, name), lambda: value)
 
     def bind_models(self, kind: type[ModelResource], sources: Any) -> Argument:
         argument, given = super().bind_models(kind, sources), self.resources.get(kind.key())
@@ -89,14 +89,14 @@ def _located(name: str, value: Any, folder: Path) -> Any:
     return value
 
 
-def _key(value: Any) -> object:
-    """A file counts by its content."""
-    if isinstance(value, Path | str):
+def _key(value: Any, name: str = "") -> object:
+    """A file counts by its content, if it is given as a Path or under a name that says so."""
+    if isinstance(value, Path) or (isinstance(value, str) and PATH_KEY.search(name)):
         with suppress(OSError, ValueError):
             if Path(value).is_absolute() and Path(value).is_file():
                 return locate(str(value), what="The file").sha256
     if isinstance(value, dict):
-        return {str(key): _key(item) for key, item in value.items()}
+        return {str(key): _key(item, str(key)) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
     # Any other object is a default in the step's own code, which is hashed.

@@ -33,9 +33,12 @@ def _features(
             if data[start] >= 0xE0:
                 short, long = extend(mix(last_but_one), pair), extend(~last_but_one, word)
             else:
+                # Always six bytes, masked afterwards, since a word's length cannot be predicted.
                 letters = np.uint64(0)
-                for place in range(min(np.int64(ends[index]) - start, 6)):
-                    letters |= np.uint64(data[start + place] | 0x20) << np.uint64(8 * place)
+                for place in range(6):
+                    byte = data[np.uint64(min(start + place, len(data) - 1))]
+                    letters |= np.uint64(byte | 0x20) << np.uint64(8 * place)
+                letters &= np.uint64((1 << 8 * min(np.int64(ends[index]) - start, 6)) - 1)
                 short, long = letters & np.uint64(0xFFFFFFFF), ~letters
             features[index, 0], features[index, 1] = mix(word) & mask, mix(pair) & mask
             features[index, 2], features[index, 3] = mix(short) & mask, mix(long) & mask

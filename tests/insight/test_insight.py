@@ -143,7 +143,8 @@ def test_export_and_query_see_the_corpus_without_packing(datapipe, tmp_path):
     assert all(line["words"] > 50 and line["quality"] > 0 and line["text"] for line in exported)
     datapipe("export", "--all", "-o", tmp_path / "all.parquet", *home)
     assert pl.read_parquet(tmp_path / "all.parquet")["text"].null_count() == 2
-    sql = "select fate = 'kept' as kept, count(*) n, sum((metadata->>'$.meta.year')::int) > 0 as y from documents group by 1 order by 1"
+    sql = """select fate = 'kept' as kept, count(*) n, sum((metadata->>'$.meta.year')::int) > 0 as y
+        from documents group by 1 order by 1"""
     assert datapipe.lines("query", sql, "--json", *home) == [
         {"kept": False, "n": 2, "y": True},
         {"kept": True, "n": 3, "y": True},

@@ -8,7 +8,7 @@ import pytest
 
 from datapipe_assets.resources.errors import ResourceError, TransientError
 from datapipe_assets.resources.object_store import ObjectStore
-from tests.store_contract import check_contract, check_one_creator_wins
+from tests.store_contract import check_contract
 
 
 @pytest.fixture
@@ -19,10 +19,6 @@ def store(tmp_path):
 def test_it_does_what_a_store_must(store, tmp_path):
     check_contract(store, tmp_path)
     assert list((tmp_path / "store").iterdir()) == [] and store.client_options() is None
-
-
-def test_of_several_creators_one_wins(store):
-    check_one_creator_wins(store)
 
 
 def test_a_tag_keeps_the_form_that_stored_manifests_hold(store):

@@ -21,7 +21,7 @@ class SmallS3:
     """Takes keys as they are, like Amazon's. SeaweedFS cleans them up as paths."""
 
     def __init__(self, serve, objects=None, region=None):
-        self.objects, self.region, self.writers = objects or {}, region, {}
+        self.objects, self.region = objects or {}, region
         self.faults = []
         """Each request first uses up one of these functions, which answers it instead."""
         self.signers = set()
@@ -42,16 +42,11 @@ class SmallS3:
         if not key:
             return self.list(request, parse_qs(query).get("prefix", [""])[0])
         if request.command == "PUT":
-            return request.reply(200 if self.write(request, key) else 412, headers={"ETag": '"e"'})
+            self.objects[key] = request.rfile.read(int(request.headers["Content-Length"]))
+            return request.reply(200, headers={"ETag": '"e"'})
         if key not in self.objects:
             return refuse(request, 404, "NoSuchKey")
         return self.read(request, key)
-
-    def write(self, request, key):
-        body = request.rfile.read(int(request.headers["Content-Length"]))
-        if is_allowed := not (request.headers.get("If-None-Match") and key in self.objects):
-            self.objects[key], self.writers[key] = body, request.headers.get("x-amz-meta-writer")
-        return is_allowed
 
     def read(self, request, key, most=None):
         body, size = self.objects[key], len(self.objects[key])
@@ -61,7 +56,7 @@ class SmallS3:
             start = int(first) if first else max(size - int(last), 0)
             body = body[start : int(last) + 1 if first and last else None]
             headers["Content-Range"] = f"bytes {start}-{start + len(body) - 1}/{size}"
-        headers |= {"Content-Length": len(body), "x-amz-meta-writer": self.writers.get(key)}
+        headers |= {"Content-Length": len(body)}
         request.reply(206 if wanted else 200, b"" if request.command == "HEAD" else body[:most], headers)
 
     def list(self, request, prefix):
@@ -226,11 +221,6 @@ def test_a_broken_download_resumes(s3):
     ]:
         s3.faults += [lambda request: s3.read(request, "store/a", most=70_000)] * 3
         assert use() == expected and not s3.faults
-
-
-def test_a_creator_whose_answer_is_lost_still_knows_that_it_won(s3):
-    s3.faults += [lambda request: refuse(request, 409, "Conflict"), lambda request: s3.write(request, "store/claim")]
-    assert (STORE.create("claim", b"same"), STORE.create("claim", b"same")) == (True, False)
 
 
 def test_a_key_that_a_bulk_delete_leaves_is_an_error(s3):

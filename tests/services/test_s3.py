@@ -20,7 +20,7 @@ from datapipe_assets.resources.input_files import list_inputs, open_input
 from datapipe_assets.resources.object_store import ObjectStore
 from tests.aws_settings import without_aws_settings
 from tests.samples import dataset_bytes
-from tests.store_contract import check_contract, check_one_creator_wins
+from tests.store_contract import check_contract
 
 pytestmark = pytest.mark.slow
 
@@ -80,10 +80,6 @@ def scan(store, path):
 
 def test_it_does_what_a_store_must(bucket, tmp_path):
     check_contract(bucket, tmp_path)
-
-
-def test_of_several_creators_one_wins(bucket):
-    check_one_creator_wins(bucket)
 
 
 def test_a_slow_transfer_may_last_longer_than_the_timeout(bucket, link):

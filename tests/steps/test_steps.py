@@ -65,7 +65,8 @@ def test_an_edit_runs_the_step_again_and_nothing_before_it(pipeline):
 
 def test_only_the_code_that_a_step_uses_counts(tmp_path):
     sources = {
-        "mine.py": "from helpers import a, b\nLIMIT = 1\nOTHER = 2\ndef first(d):\n    return a(LIMIT)\ndef second(d):\n    return b(OTHER)\n",
+        "mine.py": "from helpers import a, b\nLIMIT = 1\nOTHER = 2\n"
+        "def first(d):\n    return a(LIMIT)\ndef second(d):\n    return b(OTHER)\n",
         "helpers.py": "TABLE = {}\nTABLE['k'] = 3\ndef a(x):\n    return TABLE\ndef b(x):\n    return 4\n",
     }
 
@@ -86,7 +87,8 @@ def test_a_clean_copy_survives_when_a_step_drops_the_other(pipeline):
 
 
 def test_an_edited_text_is_judged_on_record_and_cannot_hide_a_secret(pipeline):
-    body = 'return documents.with_columns(pl.col("text").str.replace_all("(?m)^-----.*\\n?", ""), last=pl.col("text").str.tail(9))'
+    without_key_lines = 'pl.col("text").str.replace_all("(?m)^-----.*\\n?", "")'
+    body = f'return documents.with_columns({without_key_lines}, last=pl.col("text").str.tail(9))'
     with_step(pipeline, body, 'after = "extracted"').add_rows("rows", [f"{ENGLISH[0]}\n{KEY}\n{ENGLISH[1]}"]).run()
     (text,), (found,) = pipeline.texts().values(), explain(pipeline.plan, "https://rows-0.example/")
     assert "MIIEvQ" not in text + str(found) and ENGLISH[1][-40:] in text
@@ -152,7 +154,8 @@ def test_a_file_parameter_counts_by_content_and_signals_may_change_type(pipeline
 
 def test_the_annotator_example_sets_its_model_up_once_in_each_worker(datapipe, demo_crawl, tmp_path):
     shutil.copy(EXAMPLES / "annotator.toml", tmp_path)
-    noting = f"        open({str(tmp_path / 'loads')!r}, 'a').write(f'{{__import__(\"os\").getpid()}} ')\n        self._vectorizer ="
+    noting = f"        open({str(tmp_path / 'loads')!r}, 'a').write(f'{{__import__(\"os\").getpid()}} ')\n"
+    noting += "        self._vectorizer ="
     (tmp_path / "annotator.py").write_text(
         (EXAMPLES / "annotator.py").read_text().replace("        self._vectorizer =", noting)
     )

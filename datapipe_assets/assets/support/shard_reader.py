@@ -10,7 +10,7 @@ from datapipe_assets.assets.support.earlier_extractions import EarlierExtraction
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.errors import DatapipeError, describe
 from datapipe_assets.resources.errors import HostBlocked, InputMissing, ResourceError, TransientError
-from datapipe_assets.resources.input_files import host_of_input, is_remote, shown
+from datapipe_assets.resources.input_files import host_of_input, shown
 from datapipe_assets.resources.object_store import ObjectStore
 from datapipe_assets.stages.read.part import Part
 from datapipe_assets.stages.read.record import Record
@@ -79,7 +79,7 @@ def unreadable(part: Part, error: Exception) -> str:
 
 def missing_file(part: Part) -> Path | None:
     """The first of a part's local files that does not exist."""
-    if is_remote(part.location):
+    if "://" in part.location:
         return None
     folder = Path(part.location)
     files = [folder / member for member in part.members] if part.members and not folder.is_file() else [folder]

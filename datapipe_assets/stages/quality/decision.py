@@ -10,7 +10,7 @@ from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.quality import Quality
 from datapipe_assets.stages.quality.content import TOP_GRADE
 
-DECIDED_WITH = ("language", "code_share", "math_share", "table_share")
+DECIDED_WITH = ("language", "doubt", "code_share", "math_share", "table_share")
 """The earlier stages' columns that the verdict reads."""
 _IS_MOSTLY_PROSE = pl.col("code_share") + pl.col("math_share") + pl.col("table_share") < 0.5
 _FLUENT_RATIO = 20

@@ -9,7 +9,7 @@ from datapipe_assets.errors import DatapipeError
 from datapipe_assets.recipe.language import Language
 from datapipe_assets.recipe.loading import PRESETS, load_recipe
 from datapipe_assets.resources.errors import ResourceError
-from datapipe_assets.resources.fasttext_model import load_fasttext, load_language_model
+from datapipe_assets.resources.language import load_language_model
 from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.language.detection import (
     LANGUAGE_COLUMNS,
@@ -183,10 +183,6 @@ def test_a_language_that_the_model_lacks_is_an_error(name):
     check_languages(Language(thresholds=dict.fromkeys(["eng_Latn", "nb", "zh-Hant", "la", "*"], 0.5)), MODEL)
     with pytest.raises(DatapipeError, match=f"names {name}"):
         check_languages(Language(thresholds={name: 0.5}), MODEL)
-
-
-def test_either_loader_gives_the_embedded_model():
-    assert load_fasttext(locate("embedded:language.bin")) is MODEL
 
 
 def test_weights_that_do_not_fit_together_are_refused(tmp_path):
