@@ -125,17 +125,27 @@ class SentencePieceCodec(Codec):
         return self._processor.decode(ids.tolist())
 
     def _encode(self, text: str) -> np.ndarray:
-        if SPACE_MARK not in text or self.token_id("<0x00>") is None:
-            return np.array(self._processor.encode(text), np.int32)
-        # The mark would decode as a space. An unknown character of as many bytes holds its place, and is overwritten.
-        present = set(text)
-        private_use = map(chr, range(0xE000, 0xF900))
-        stand_in = next((each for each in private_use if each not in present and self.token_id(each) is None), " ")
-        ids = np.array(self._processor.encode(text.replace(SPACE_MARK, stand_in)), np.int32)
+        has_bytes, stand_in = self.token_id("<0x00>") is not None, " "
+        if has_bytes and SPACE_MARK in text:
+            # The mark would decode as a space. An unknown character of as many bytes holds its place for now.
+            present, private_use = set(text), map(chr, range(0xE000, 0xF900))
+            stand_in = next((each for each in private_use if each not in present and self.token_id(each) is None), " ")
+            text = text.replace(SPACE_MARK, stand_in)
+        ids = np.array(self._processor.encode(text), np.int32)
+        if has_bytes and self.token_id(SPACE_MARK) is None:
+            # A model that never saw a space spells one as the mark's bytes, which decode as the mark.
+            places = self._places_of(SPACE_MARK, ids)
+            ids[places[:, 0]] = self._spell(" ")
+            ids = np.delete(ids, places[:, 1:].ravel())
         if stand_in != " ":
-            found = (np.lib.stride_tricks.sliding_window_view(ids, 3) == self._spell(stand_in)).all(axis=1)
-            ids[np.flatnonzero(found)[:, None] + np.arange(3)] = self._spell(SPACE_MARK)
+            ids[self._places_of(stand_in, ids)] = self._spell(SPACE_MARK)
         return ids
+
+    def _places_of(self, character: str, ids: np.ndarray) -> np.ndarray:
+        """A row for each time that a character of three bytes is spelled."""
+        first, second, third = self._spell(character)
+        found = (ids[:-2] == first) & (ids[1:-1] == second) & (ids[2:] == third)
+        return np.flatnonzero(found)[:, None] + np.arange(3)
 
     def _spell(self, character: str) -> list[int]:
         return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in character.encode()]

@@ -95,7 +95,8 @@ def test_training_again_gives_the_same_model(kind):
 @pytest.mark.parametrize("text", ["a", "中", "…", "▅ ▅"])
 def test_a_sample_far_too_small_for_the_vocabulary_still_trains(kind, text):
     model = train([text], type=kind, vocab_size=128_000)
-    assert library_of(model)[2](encode(model, [TEXTS[-1]])[0][:-1]) == TEXTS[-1]
+    texts = [TEXTS[0], TEXTS[-1], "a ▁ b"]
+    assert [library_of(model)[2](ids[:-1]) for ids in encode(model, texts)] == texts
 
 
 def test_a_vocabulary_smaller_than_the_alphabet_is_kept_to():

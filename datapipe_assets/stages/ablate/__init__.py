@@ -1,1 +1,0 @@
-"""Judges mixtures by the models that they train."""
