@@ -166,7 +166,9 @@ def _warn_of_empty_groups(work: Work, mixture: Mixture, quotas: Quotas) -> None:
         name
         for grouping in map(Grouping, mixture.curriculum)
         for name, group in zip(grouping.names, grouping.phase.groups, strict=False)
-        if name not in present and group.weight is None and group.epochs is None
+        if name not in present
+        and (group.where or group.languages or group.sources)
+        and 0 not in (group.weight, group.epochs)
     ]
     if empty:
         work.log.warning(f"No document fits these groups of the mixture: {', '.join(empty)}.")

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.pipeline import build_pipeline
+from datapipe_assets.recipe.loading import PRESETS, load_recipe
 from datapipe_assets.recipe.mixture import Mixture
 from datapipe_assets.stages.mix.groups import Grouping
 from datapipe_assets.stages.mix.quantiles import level_keys, quantile_table, quantiles_of, refuse_too_many_rankings
@@ -128,3 +130,26 @@ def test_a_score_with_few_values_still_divides_at_the_quantile():
 def test_ranking_within_a_column_of_many_values_is_refused():
     with pytest.raises(DatapipeError, match="over 10,000 different values"):
         sort(scored(10_002), [{"name": "top", "min_quantile": 0.8, "within": ["id"]}])
+
+
+PAGES = {
+    "proof": ("science_technology", "knowledge_article", 3, 0, 0.2),
+    "prices": ("travel", "user_review", 1, 0, 0.03),
+    "manual": ("software_development", "documentation", 3, 0.3, 0),
+    "stray script": ("food_dining", "personal_blog", 1, 0.4, 0),
+    "essay": ("history", "nonfiction_writing", 3, 0, 0),
+    "news": ("politics", "news_article", 2.5, 0, 0),
+    "unscored": (None, None, None, 0, 0),
+}
+
+
+@pytest.mark.parametrize(
+    ("preset", "kept"),
+    [("math", ["proof"]), ("technical", ["proof", "manual"]), ("knowledge", ["proof", "manual", "essay"])],
+)
+def test_presets_select_by_columns_that_the_pipeline_writes(preset, kept):
+    recipe, columns = load_recipe(PRESETS[preset]), ["topic", "format", "educational", "code_share", "math_share"]
+    build_pipeline(recipe)
+    pages = pl.DataFrame(list(PAGES.values()), columns, orient="row")
+    used = [group.name for group in recipe.mixture.groups if group.epochs != 0]
+    assert pl.Series(list(PAGES)).filter(sort(pages, recipe.mixture.groups).is_in(used)).to_list() == kept
