@@ -1,28 +1,42 @@
-"""A small Transformer, trained through the loader."""
+"""A small Transformer, its training, and its bits on a text."""
 
 import math
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import nn
 
-from datapipe_assets.loader import PackedDataset, Samples
-from datapipe_assets.loader.pytorch import BatchStream
-from datapipe_assets.stages.ablate.sizes import Size
+from datapipe_assets.ablation.sizes import Size
 
 _HEAD_WIDTH = 32
-_IGNORED = -1
 _CUTOFFS = (500, 1500, 4000, 8000, 16_000, 32_000, 64_000)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    half_type: torch.dtype | None
+    """For mixed precision."""
+
+    @classmethod
+    def at_hand(cls) -> "Hardware":
+        if not torch.cuda.is_available():
+            return cls("cpu", None)
+        torch.set_float32_matmul_precision("high")  # The softmax stays in 32 bits.
+        return cls("cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16)
+
+    def __str__(self) -> str:
+        return f"{self.device}, {str(self.half_type or torch.float32).removeprefix('torch.')}"
 
 
 class Transformer(nn.Module):
     """Its softmax is adaptive: a full one would cost many times more than all the rest."""
 
-    def __init__(self, token_counts: np.ndarray, size: Size) -> None:
+    def __init__(self, token_counts: np.ndarray, size: Size, hardware: Hardware) -> None:
         super().__init__()
-        vocab_size = len(token_counts)
+        self.size, self.hardware, vocab_size = size, hardware, len(token_counts)
         self.frequency_ranks = nn.Buffer(torch.from_numpy(np.argsort(-token_counts, kind="stable").argsort()))
         cutoffs = [cutoff for cutoff in _CUTOFFS if cutoff < vocab_size] or [vocab_size // 2]
         self.softmax = nn.AdaptiveLogSoftmaxWithLoss(size.width, vocab_size, cutoffs, div_value=1, head_bias=True)
@@ -36,43 +50,46 @@ class Transformer(nn.Module):
             for _ in range(size.layers)
         )
         self.norm = nn.LayerNorm(size.width)
+        self.to(hardware.device)
 
-    def forward(self, tokens: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        """The summed loss."""
-        tokens, labels = tokens.to(self.tokens.weight.device), labels.to(self.tokens.weight.device)
-        states = self.tokens(tokens) + self.places.weight
-        mask = nn.Transformer.generate_square_subsequent_mask(tokens.shape[1], tokens.device)
-        for layer in self.layers:
-            states = layer(states, mask, is_causal=True)
-        judged = labels != _IGNORED
-        return -self.softmax(self.norm(states)[judged], self.frequency_ranks[labels[judged]]).output.sum()
+    def forward(self, windows: np.ndarray) -> torch.Tensor:
+        """The loss in nats of each token of each window but its first."""
+        device, half_type = self.hardware.device, self.hardware.half_type
+        tokens = torch.from_numpy(windows.astype(np.int64)).to(device)
+        states = self.tokens(tokens[:, :-1]) + self.places.weight
+        mask = nn.Transformer.generate_square_subsequent_mask(self.size.context, tokens.device)
+        with torch.autocast(device, half_type, enabled=half_type is not None):
+            for layer in self.layers:
+                states = layer(states, mask, is_causal=True)
+        return -self.softmax(
+            self.norm(states.float()).flatten(0, 1), self.frequency_ranks[tokens[:, 1:].ravel()]
+        ).output
+
+    def learn(self, batches: Iterable[np.ndarray]) -> None:
+        size = self.size
+        optimizer = torch.optim.AdamW(self.parameters(), lr=0.4 / size.width, betas=(0.9, 0.95), fused=True)
+        # Small gradients would vanish in float16, which has a narrower range than bfloat16.
+        scaler = torch.amp.GradScaler(self.hardware.device, 2.0**10, enabled=self.hardware.half_type == torch.float16)
+        for step, windows in enumerate(batches):
+            warm_up_then_fall = min(20 * (step + 1) / size.steps, 1 - step / size.steps)
+            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * warm_up_then_fall
+            optimizer.zero_grad()
+            scaler.scale(self(windows).mean()).backward()
+            scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_(self.parameters(), 1)
+            scaler.step(optimizer)
+            scaler.update()
+
+    @torch.no_grad()
+    def bits(self, tokens: np.ndarray, is_text: np.ndarray) -> float:
+        """Of the tokens that are text, each given those before it in its window. The first is never one."""
+        context, batch = self.size.context, self.size.batch
+        padded = np.pad(tokens, (0, -(len(tokens) - 1) % context))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, context + 1)[::context]
+        losses = torch.cat([self(windows[start : start + batch]) for start in range(0, len(windows), batch)])
+        return float(losses.cpu().numpy()[: len(tokens) - 1][is_text[1:]].sum(dtype=np.float64)) / math.log(2)
 
 
-def train_and_judge(folder: Path, validation: Mapping[str, np.ndarray], size: Size, seed: int) -> dict[str, float]:
-    """The perplexity on each run of tokens. Every call starts from the same weights."""
-    dataset = PackedDataset(folder)
-    batches = BatchStream(Samples(dataset, size.context), size.batch, steps=size.steps, seed=seed, rank=0, world_size=1)
+def new_model(token_counts: np.ndarray, size: Size, hardware: Hardware, seed: int) -> Transformer:
     torch.manual_seed(seed)
-    counts = np.bincount(dataset.tokens(0, min(dataset.token_count, 10_000_000)), minlength=dataset.vocab_size)
-    model = Transformer(counts, size).to("cuda" if torch.cuda.is_available() else "cpu")
-    optimizer = torch.optim.AdamW(model.parameters(), lr=0.4 / size.width, betas=(0.9, 0.95), fused=True)
-    warm_up_then_fall = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min(20 * (step + 1) / size.steps, 1 - step / size.steps)
-    )
-    for batch in batches:
-        optimizer.zero_grad()
-        (model(batch["tokens"], batch["labels"]) / batch["labels"].numel()).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1)
-        optimizer.step()
-        warm_up_then_fall.step()
-    return {source: _perplexity(model, tokens, size) for source, tokens in validation.items()}
-
-
-@torch.no_grad()
-def _perplexity(model: Transformer, run: np.ndarray, size: Size) -> float:
-    def batches(values: np.ndarray, filler: int) -> tuple[torch.Tensor, ...]:
-        filled = np.pad(values.astype(np.int64), (0, -len(values) % size.context), constant_values=filler)
-        return torch.from_numpy(filled).view(-1, size.context).split(size.batch)
-
-    pairs = zip(batches(run[:-1], 0), batches(run[1:], _IGNORED), strict=True)
-    return math.exp(sum(model(tokens, labels).item() for tokens, labels in pairs) / (len(run) - 1))
+    return Transformer(token_counts, size, hardware)

@@ -1,42 +1,65 @@
-"""The Dagster job that ranks mixtures."""
+"""The Dagster job that compares recipes."""
 
 from base64 import b64encode
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 import dagster as dg
 from pydantic import Field
 
-from datapipe_assets.automation.ablation import ablate
-from datapipe_assets.errors import DatapipeError
-from datapipe_assets.graph.planning import plan_from
-from datapipe_assets.stages.ablate.ranking import plot
-from datapipe_assets.stages.ablate.sizes import size_of
+from datapipe_assets.ablation.comparison import Experiment, compare
+from datapipe_assets.ablation.sizes import size_of
+from datapipe_assets.corpus import Corpus
+from datapipe_assets.graph.runs import Worker
+from datapipe_assets.runner.build import Builder
+from datapipe_assets.runner.lease import exclusive
+from datapipe_assets.runner.tasks import Result, Task, execute
 
 
 class AblationConfig(dg.Config):
     recipes: list[str] = Field(description="Absolute paths of recipes, or names of presets.")
-    size: Literal["tiny", "small", "medium"] = "tiny"
+    targets: list[str] = Field([], description="Absolute paths of texts to judge by; if none, held-out documents.")
+    size: Literal["tiny", "small", "medium", "large"] = "tiny"
     steps: int | None = Field(None, gt=0, description="Training steps; if unset, those of the size.")
+    seeds: int = Field(3, gt=0, description="Runs for each recipe.")
 
 
-@dg.op(required_resource_keys={"home", "object_store"}, out=dg.Out(dg.Nothing))
-def rank_mixtures(context: dg.OpExecutionContext, config: AblationConfig) -> None:
-    """Trains a small Transformer on each recipe's mixture, and ranks them by validation perplexity."""
-    size = size_of(config.size, config.steps)
-    try:
-        found = ablate(plan_from(context.resources), config.recipes, size, context.log.info)
-    except DatapipeError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+class _InThisRun:
+    """The `advance` sensor knows only the recipe in force, so it cannot launch another one's tasks."""
+
+    def load_models(self, corpus: Corpus) -> None:
+        corpus.load_models()
+
+    def run(self, corpus: Corpus, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        return ((task, execute(corpus, task)) for task in tasks)
+
+
+@contextmanager
+def _building(corpus: Corpus, say: Callable[[str], None]) -> Iterator[Builder]:
+    with exclusive(corpus, say):
+        yield Builder(corpus, _InThisRun(), say)
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def rank_mixtures(context: dg.OpExecutionContext, config: AblationConfig, corpus: dg.ResourceParam[Corpus]) -> None:
+    """Trains small Transformers on each recipe's corpus, and ranks the recipes by bits per byte."""
+    experiment = Experiment(size_of(config.size, config.steps), config.seeds, config.targets)
+    with Worker(context, corpus).explaining_errors():
+        found = compare(_building(corpus, context.log.info), config.recipes, experiment)
     records = [
-        dg.TableRecord({"source": source, "rank": place, "mixture": name, "perplexity": round(perplexity, 1)})
-        for source, ranked in found.ranking.items()
-        for place, (name, perplexity) in enumerate(ranked.items(), 1)
+        dg.TableRecord(
+            {"target": target, "recipe": name, "bits per byte": found.cell(target, name), "best": found.verdict(target)}
+        )
+        for target, ranked in found.ranking.items()
+        for name in ranked
     ]
-    image = f"![ranking](data:image/svg+xml;base64,{b64encode(plot(found.ranking).encode()).decode()})"
+    image = f"![ranking](data:image/svg+xml;base64,{b64encode(found.svg().encode()).decode()})"
     metadata = {"ranking": dg.MetadataValue.table(records), "plot": dg.MetadataValue.md(image), "file": found.plot}
     context.add_output_metadata(metadata)
 
 
-@dg.job(name="ablate", description="Ranks candidate mixtures. It needs the corpus tokenized and deduplicated.")
-def ablate_job() -> None:
+@dg.job
+def ablate() -> None:
+    """Compares recipes by the small models that they train. It needs a finished corpus, and packs no dataset."""
     rank_mixtures()

@@ -9,6 +9,7 @@ from typing import Any
 
 import dagster as dg
 
+from datapipe_assets.automation.ablate import ablate
 from datapipe_assets.automation.advance import advance
 from datapipe_assets.automation.failures import lost_workers, report_failure
 from datapipe_assets.automation.jobs import backfill, backfill_schedule, carry_on
@@ -76,7 +77,7 @@ def _define(corpus: Corpus, given: Mapping[str, Any]) -> dg.Definitions:
     return dg.Definitions(
         assets=[*inputs, recipe, *(as_asset(corpus, stage) for stage in stages)],
         asset_checks=[_recipe_in_force],
-        jobs=[*jobs, backfill, carry_on],
+        jobs=[*jobs, backfill, carry_on, ablate],
         sensors=[new_dumps, new_snapshots, advancing, mirror_store, report_failure, lost_workers],
         schedules=[backfill_schedule(corpus.recipe.automation.backfill_cron)],
         resources=define_resources(corpus.home, given, used),

@@ -1,0 +1,1 @@
+"""Judges recipes and mixtures by the small models that they train."""
