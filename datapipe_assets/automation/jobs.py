@@ -6,7 +6,7 @@ from pydantic import Field
 from datapipe_assets.corpus import Corpus
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.graph.orders import has_few_documents, standing_orders
-from datapipe_assets.graph.runs import Events, Worker, unfinished_runs
+from datapipe_assets.graph.runs import CARRIES_ON, Events, Worker, unfinished_runs
 from datapipe_assets.maintenance.mending import forget_damaged, mend
 from datapipe_assets.runner.tasks import Goal
 
@@ -37,7 +37,7 @@ def do_tasks(context: dg.OpExecutionContext, corpus: dg.ResourceParam[Corpus]) -
     worker = Worker(context, corpus)
     with worker.explaining_errors():
         worker.wait_for_home()
-        if task := worker.assigned_task():
+        if context.run.tags.get(CARRIES_ON) == "false" and (task := worker.assigned_task()):
             yield from worker.perform(corpus.plan(), task)
         yield from worker.carry_on([order.goal for order in standing_orders(corpus.store)])
         if has_few_documents(plan := corpus.plan(), plan.register.names):

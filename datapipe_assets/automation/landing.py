@@ -19,7 +19,15 @@ from datapipe_assets.maintenance.intake import register, register_all
 from datapipe_assets.maintenance.mending import forget_deleted_bad_files
 from datapipe_assets.recipe.sources import Source
 from datapipe_assets.resources.errors import ResourceError, TransientError
-from datapipe_assets.resources.input_files import InputFile, absolute, is_remote, list_inputs, open_input, shown
+from datapipe_assets.resources.input_files import (
+    InputFile,
+    absolute,
+    base_name,
+    is_remote,
+    list_inputs,
+    open_input,
+    shown,
+)
 from datapipe_assets.stages.read.discover import SNAPSHOT, crawls_in
 
 _SNAPSHOT_LIST_SECONDS, _MOST_SAID = 3600, 30
@@ -66,7 +74,7 @@ def new_dumps(context: dg.SensorEvaluationContext, corpus: Corpus) -> str:
         context.update_cursor(seen.model_dump_json())
     if waiting := [file.name for file in files if file.modified > settled_by]:
         said.append(f"Waiting for {some_files(waiting)}, which may still be being written.")
-    said += [f"{entry}: {why}" for entry, why in seen.ignored.items()]
+    said += seen.ignored.values()
     return " ".join(said[:_MOST_SAID]) or f"Nothing new in {landing}."
 
 
@@ -85,9 +93,9 @@ def _take_in(corpus: Corpus, location: str, files: Sequence[InputFile], said: li
     except TransientError:
         raise
     except (DatapipeError, ResourceError) as error:
-        return str(error)
+        return f"Ignoring {base_name(location)}: {error}"
     unread = [name for found in all_found for part in found.parts for name in part.unread]
-    ignored = unread if all_found else [file.name for file in named]
+    ignored = [f"{base_name(location)}/{name}" for name in unread] if all_found else [file.name for file in files]
     return f"Ignoring {some_files(ignored)}: not data, or of no known format." if ignored else ""
 
 

@@ -10,7 +10,7 @@ from datapipe_assets.commit.protocol import commit
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.corpus import STORE_KEY, Corpus
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.graph.events import DATA_VERSION, NO_FILES, entries_of, materialization, sources_of
+from datapipe_assets.graph.events import DATA_VERSION, NO_FILES, entries_of, materialization, parents_of, sources_of
 from datapipe_assets.graph.history import as_markdown
 from datapipe_assets.graph.metadata import definition_metadata, description_of, how_to_add
 from datapipe_assets.graph.orders import has_few_documents, name_of
@@ -24,7 +24,8 @@ from datapipe_assets.runner.tasks import Goal, Task, plan_for
 def as_asset(corpus: Corpus, stage: Stage) -> dg.AssetsDefinition:
     pipeline, partitions = corpus.pipeline, definition(stage.grain, corpus.home.layout)
     parents = [
-        dg.AssetDep(each.name, partition_mapping=mapping(each.grain, stage.grain)) for each in pipeline.upstream[stage]
+        dg.AssetDep(each.name, partition_mapping=mapping(each.grain, stage.grain))
+        for each in parents_of(pipeline, stage)
     ]
     spec = dg.AssetSpec(
         stage.name,

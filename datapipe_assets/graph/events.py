@@ -27,6 +27,17 @@ DATA_VERSION, COMMIT = "dagster/data_version", "datapipe/commit"
 _AFTER_EVERY_EVENT = str(2**53)
 
 
+def parents_of(pipeline: Pipeline, stage: Stage) -> list[Stage]:
+    """Its upstream stages, without those that it has by way of another. With them the lineage is a tangle."""
+    implied = set[Stage]()
+    for each in reversed(pipeline.stages):
+        # A backfill finds partitions only by way of partitioned assets.
+        leads_on = not each.frozen and (each.grain.value or not stage.grain.value)
+        if leads_on and (each in implied or each in pipeline.upstream[stage]):
+            implied.update(pipeline.upstream[each])
+    return [each for each in pipeline.upstream[stage] if each not in implied]
+
+
 def sources_of(pipeline: Pipeline, stage: Stage) -> list[str]:
     """The external assets among its parents."""
     if not pipeline.upstream[stage]:
@@ -50,7 +61,7 @@ def materialization(plan: Plan, stage: Stage, partition: Partition, path: str) -
     parents, commit = _parent_versions(plan, stage, partition), commit_tag(plan, stage, partition, path)
     tags = {COMMIT: commit, DATA_VERSION: commit if stage.grain.value else digest(path)}
     tags["dagster/code_version"] = plan.arguments.method(stage)
-    for name in [*sources_of(plan.pipeline, stage), *(each.name for each in plan.pipeline.upstream[stage])]:
+    for name in [*sources_of(plan.pipeline, stage), *(each.name for each in parents_of(plan.pipeline, stage))]:
         tags[f"dagster/input_data_version/{name}"] = parents.get(name, AS_BUILT)
         tags[f"dagster/input_event_pointer/{name}"] = _AFTER_EVERY_EVENT
     metadata = partition_metadata(plan, stage, plan.catalog.load(path)) if path else {"input_files": "none"}

@@ -91,9 +91,12 @@ class History:
         self.instance.report_dagster_event(event, run.run_id)
 
 
-def finished_run(instance: dg.DagsterInstance, status: dg.DagsterRunStatus) -> dg.DagsterRun:
-    """For events that Dagster takes only from a run."""
-    return instance.add_run(dg.DagsterRun("reported_from_store", status=status))
+def finished_run(instance: dg.DagsterInstance, has_failed: bool) -> dg.DagsterRun:
+    """For events that Dagster takes only from a run. Its start and end are not logged, so no sensor reacts to it."""
+    run, kinds = instance.add_run(dg.DagsterRun("reported_from_store")), dg.DagsterEventType
+    for kind in (kinds.RUN_START, kinds.RUN_FAILURE if has_failed else kinds.RUN_SUCCESS):
+        instance.run_storage.handle_run_event(run.run_id, dg.DagsterEvent(kind.value, run.job_name))
+    return run
 
 
 @dataclass
@@ -104,7 +107,7 @@ class Reporter:
     def report(self, event: dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation) -> None:
         """Dagster keeps one verdict on a partition for each run, and counts all runless events as one run."""
         if isinstance(event, dg.AssetCheckEvaluation) and event.partition:
-            self._run = self._run or finished_run(self.instance, dg.DagsterRunStatus.SUCCESS)
+            self._run = self._run or finished_run(self.instance, has_failed=False)
             kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION.value
             in_run = dg.DagsterEvent(kind, self._run.job_name, event_specific_data=event)
             self.instance.report_dagster_event(in_run, self._run.run_id)

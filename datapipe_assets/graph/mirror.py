@@ -62,7 +62,7 @@ def mirror(
                 if time.monotonic() > deadline:
                     return False
             # A run's end changes what Dagster shows, and leaves no trace in the record.
-            marks[name] = "" if last_run in active or "IN_PROGRESS" in asset.statuses.values() else mark
+            marks[name] = "" if last_run in active or asset.is_busy else mark
     return True
 
 

@@ -25,15 +25,16 @@ from datapipe_assets.runner.build import Outcome
 from datapipe_assets.runner.lease import Lease
 from datapipe_assets.runner.tasks import Goal, Task, perform
 
-WORKING_ON, TASK_KEY = "datapipe/working_on", ".datapipe/task"
-"""Tags with the name and the key of a run's present task, so that no other run takes it."""
-CARRIES_ON = ".datapipe/carries_on"
+WORKING_ON, TASK_KEY = "datapipe/working_on", ".dagster/datapipe_task"
+"""Tags with the name and the key of a run's present task, so that no other run takes it. The UI hides `.dagster/`."""
+CARRIES_ON = ".dagster/datapipe_carries_on"
 """Is "true" while a run takes all small tasks."""
-FINAL = ".datapipe/final"
+FINAL = ".dagster/datapipe_final"
 """Tags a run that nothing will try again."""
 NO_RETRIES = {"dagster/max_retries": "0"}
 Events = Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation | dg.AssetCheckResult | dg.MaterializeResult]
 
+_NOTHING = "nothing"
 _TASK = TypeAdapter(Task)
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 _POLL_SECONDS, _PATIENCE_SECONDS = 2, 60
@@ -120,7 +121,7 @@ class Worker:
                     done.add(task.key)
             if len(done) == before:
                 break
-        self.tag({CARRIES_ON: "false", WORKING_ON: ""})
+        self.tag({CARRIES_ON: "false", WORKING_ON: _NOTHING})
 
     def reach(self, goals: Sequence[Goal]) -> Events:
         """Returns when nothing is left to do. It leaves large tasks to the `advance` sensor, if their runs do start."""
@@ -163,7 +164,7 @@ class Worker:
 
     def _taken(self) -> set[str]:
         runs = self.context.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
-        return {run.tags.get(WORKING_ON, "") for run in runs if run.run_id != self.context.run_id} - {""}
+        return {run.tags.get(WORKING_ON, _NOTHING) for run in runs if run.run_id != self.context.run_id} - {_NOTHING}
 
 
 def _task_path(corpus: Corpus, key: str | None) -> str:

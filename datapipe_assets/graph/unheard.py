@@ -50,6 +50,10 @@ class AssetState:
     def statuses(self) -> dict[Key, str]:
         return self.history.statuses(definition(self.stage.grain, self.plan.layout), list(self.keys.values()))
 
+    @property
+    def is_busy(self) -> bool:
+        return "IN_PROGRESS" in self.statuses.values()
+
     def unheard(self) -> Events:
         """Each event must be stored before the next is asked for, since checks point at materializations."""
         heard, judged = self.history.commits(bool(self.stage.grain.value)), dict[Key, Entry]()
@@ -70,7 +74,7 @@ class AssetState:
         yield from self._whole_asset(heard)
 
     def _report_failure(self, key: Key, entry: Entry) -> None:
-        run = finished_run(self.instance, dg.DagsterRunStatus.FAILURE)
+        run = finished_run(self.instance, has_failed=True)
         for problem in problems_without_quotes([self.plan.catalog.load(entry.path)]):
             self.instance.report_engine_event(problem, run)
         self.history.charge_to(run, key)
@@ -89,7 +93,7 @@ class AssetState:
         for key, verdict in failing.items():
             if heard.get(key) != "FAILED" or not any(self.history.shows(check, each) for each in failing.values()):
                 yield self.history.evaluation(check, key, verdict)
-        if not (failing or ((last := self.history.last_evaluation(check)) and last.passed)):
+        if not (failing or self.is_busy or ((last := self.history.last_evaluation(check)) and last.passed)):
             if passing := next(verdicts(entries), None):
                 yield self.history.evaluation(check, *passing)
             elif not self.entries:

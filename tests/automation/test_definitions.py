@@ -47,7 +47,9 @@ def test_the_graph_has_the_real_edges_and_everything_is_described(pipeline, monk
     for stage in stages.stages:
         spec = by_name[stage.name]
         parents = {dep.asset_key.path[0] for dep in spec.deps} - {"web_archives", "other_sources", "recipe_and_crawls"}
-        assert parents == {each.name for each in stages.upstream[stage]}
+        assert parents <= {each.name for each in stages.upstream[stage]}
+        assert stages.with_ancestors(stages[name] for name in parents) == stages.with_ancestors([stage]) - {stage}
+        assert not (stage.grain.value and parents) or any(stages[name].grain.value for name in parents)
         assert spec.metadata["corpus_report"].value == "https://pages.example/"
         for sources in spec.metadata["dagster/column_lineage"].deps_by_column.values():
             assert all(each.column_name in stages[each.asset_key.path[0]].all_columns for each in sources)
