@@ -13,9 +13,8 @@ from benchmarks.rival import datatrove
 from datapipe_assets.cli.printing import print_table
 
 SIMILARITIES, _PAIRS, _WORDS = (0.5, 0.6, 0.65, 0.7, 0.8, 0.9, 0.95), 500, 400
-_ONLY_DEDUP = "".join(
-    f"[{table}]\nenabled = false\n" for table in ("language", "rules", "quality", "toxicity", "gates")
-)
+_DATATROVE_CODES = {"en": "eng", "zh": "cmn_Hani"}
+ONLY_DEDUP = "".join(f"[{table}]\nenabled = false\n" for table in ("language", "rules", "quality", "toxicity", "gates"))
 
 
 def planted_pair(random: Random, language: str, similarity: float) -> tuple[str, str]:
@@ -50,11 +49,15 @@ def main() -> None:
         folder = Path(name)
         (rows := folder / "rows/rows.jsonl").parent.mkdir()
         table.select("id", "text").write_ndjson(rows)
-        (folder / "recipe.toml").write_text(_ONLY_DEDUP)
+        (folder / "recipe.toml").write_text(ONLY_DEDUP)
         measure([*DATAPIPE, "run", rows, "--recipe", folder / "recipe.toml", "--home", folder / "home"])
         ledger = map(json.loads, measure([*DATAPIPE, "ledger", "--home", folder / "home"]).output.splitlines())
         kept = {"datapipe": [line["source_id"] for line in ledger if line["fate"] == "kept"]}
-        kept["datatrove"] = datatrove("dedup", rows, folder)[1]["kept"]
+        kept["datatrove"] = []
+        for language, code in _DATATROVE_CODES.items():  # It has a word splitter for each.
+            (own := folder / language / "rows/rows.jsonl").parent.mkdir(parents=True)
+            table.filter(language=language).select("id", "text").write_ndjson(own)
+            kept["datatrove"] += datatrove("dedup", own, folder / language, code)[1]["kept"]
     merged = {tool: 2 * (~pl.col("id").is_in(ids)).mean() for tool, ids in kept.items()}
     shares = table.group_by("language", "jaccard", maintain_order=True).agg(**merged)
     print_table(f"The share of {_PAIRS} pairs that is merged", shares.columns, shares.rows())

@@ -2,7 +2,7 @@
 
     python fineweb_recipe.py run CRAWL OUT LID_MODEL trafilatura|resiliparse
     python fineweb_recipe.py filter ROWS.jsonl OUT
-    python fineweb_recipe.py dedup ROWS.jsonl OUT
+    python fineweb_recipe.py dedup ROWS.jsonl OUT [LANGUAGE]
 
 Each prints one JSON object.
 """
@@ -54,8 +54,9 @@ def through(documents: Any, *steps: Any) -> Iterable[Any]:
     return documents or ()
 
 
-def deduplicated(folder: str, out: str) -> Iterator[Any]:
-    list(through(None, JsonlReader(folder), dedup.MinhashDedupSignature(f"{out}/signatures", config=MINHASH)))
+def deduplicated(folder: str, out: str, language: str = "eng") -> Iterator[Any]:
+    signatures = dedup.MinhashDedupSignature(f"{out}/signatures", config=MINHASH, language=language)
+    list(through(None, JsonlReader(folder), signatures))
     for bucket in range(MINHASH.num_buckets):
         dedup.MinhashDedupBuckets(f"{out}/signatures", f"{out}/buckets", config=MINHASH)(
             None, bucket, MINHASH.num_buckets
@@ -92,7 +93,7 @@ def main() -> None:
     if verb == "run":
         print(json.dumps(run(source, out, *rest)))
     else:
-        kept = deduplicated(folder, out) if verb == "dedup" else through(None, JsonlReader(folder), *rules())
+        kept = deduplicated(folder, out, *rest) if verb == "dedup" else through(None, JsonlReader(folder), *rules())
         print(json.dumps({"kept": [document.id for document in kept]}))
 
 

@@ -5,6 +5,7 @@ The large inputs are copies of the crawl in which common words are exchanged, so
 
 import argparse
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from multiprocessing import get_context
@@ -62,17 +63,10 @@ def main() -> None:
         } | {f"one file of {huge.stat().st_size / 1e9:.1f} GB": (huge, "--workers", 1)}
         rows = []
         for number, (label, (crawl, *options)) in enumerate(runs.items()):
-            cost, status = run_datapipe(crawl, folder / str(number), *options)
-            rows.append(
-                (
-                    label,
-                    status["crawls"][0]["records"],
-                    status["documents"],
-                    cost.cpu_seconds,
-                    cost.wall_seconds,
-                    cost.peak_megabytes,
-                )
-            )
+            run = run_datapipe(crawl, folder / str(number), *options)
+            costs = run.cost.cpu_seconds, run.cost.wall_seconds, run.cost.peak_megabytes
+            rows.append((label, run.pages, run.status.documents, *costs))
+            shutil.rmtree(folder / str(number))
     print_table("Scaling", ["input", "pages", "kept", "CPU s", "wall s", "peak MB"], rows)
 
 

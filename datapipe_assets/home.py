@@ -23,8 +23,8 @@ class Frozen(BaseModel, frozen=True):
     """What is settled when a home is made."""
 
     format: Literal[1] = 1
-    shards: int = Field(ge=1, le=999)
-    buckets: int = Field(ge=1, le=999)
+    shards: int = Field(ge=1, le=4096)
+    buckets: int = Field(ge=1, le=4096)
     store: str = "store"
 
 
@@ -102,7 +102,7 @@ def ensure_home(folder: Path, shards: int | None = None, buckets: int | None = N
         try:
             frozen = Frozen.model_validate({"shards": shards, "buckets": max(shards // 2, 1), **wanted})
         except ValidationError:
-            raise DatapipeError("A home has from 1 to 999 shards, and from 1 to 999 buckets.") from None
+            raise DatapipeError("A home has from 1 to 4,096 shards, and from 1 to 4,096 buckets.") from None
         (folder / "dagster").mkdir(parents=True, exist_ok=True)
         write_whole(folder / "dagster/dagster.yaml", Path(__file__).with_name("dagster.yaml").read_text())
         write_whole(folder / "home.json", frozen.model_dump_json(indent=2) + "\n")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 
@@ -25,6 +25,13 @@ class ObjectStore(BaseModel, frozen=True):
 
     url: str
     """An absolute folder, or `s3://BUCKET/PREFIX` with its settings in `DATAPIPE_STORE_*`, `AWS_*` or a profile."""
+
+    requests: ClassVar[int] = 0
+    """How many this process has made of any store."""
+
+    @property
+    def is_remote(self) -> bool:
+        return self.url.startswith("s3://")
 
     def address(self, path: str) -> str:
         """The object's name for people and for other programs."""
@@ -83,7 +90,8 @@ class ObjectStore(BaseModel, frozen=True):
     @contextmanager
     def _using(self, verb: str, path: str) -> Iterator["LocalStore | S3Store"]:
         store: LocalStore | S3Store
-        if self.url.startswith("s3://"):
+        ObjectStore.requests += 1
+        if self.is_remote:
             from datapipe_assets.resources import s3_store
 
             store = s3_store.S3Store(self.url)

@@ -8,11 +8,11 @@ import polars as pl
 
 from datapipe_assets.assets.scrubbed import safety_checked, scrubbed
 from datapipe_assets.assets.support.checks import Totals
-from datapipe_assets.assets.support.read_ahead import read_ahead
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.digest import digest
 from datapipe_assets.commit.manifest import Manifest, StoredFile, folder_of
 from datapipe_assets.commit.plan import Plan
+from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.summary import Summary
 from datapipe_assets.commit.work import Work

@@ -1,13 +1,16 @@
 """How records travel between shards and buckets: a sender stores a block for each receiver, which reads its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, starmap
 
 import numpy as np
 
 from datapipe_assets.commit.manifest import Blocks, Manifest
+from datapipe_assets.commit.read_ahead import read_ahead
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.work import Work
+
+_BLOCKS_AT_ONCE = 8
 
 
 def send(work: Work, name: str, blocks: Sequence[bytes | memoryview]) -> None:
@@ -27,8 +30,10 @@ def send_records(work: Work, name: str, records: np.ndarray, receivers: np.ndarr
 
 def receive(work: Work, senders: Stage | Iterable[Manifest], name: str) -> Iterator[bytes]:
     """This shard's or bucket's blocks, and nothing else."""
-    for file, start, end in _ranges(work, senders, name):
-        yield work.files.read_range(file, start, end)
+    ranges = _ranges(work, senders, name)
+    if not work.files.store.is_remote:
+        return starmap(work.files.read_range, ranges)
+    return read_ahead(lambda each: work.files.read_range(*each), ranges, _BLOCKS_AT_ONCE)
 
 
 def receive_records(
@@ -43,7 +48,7 @@ def bytes_to_receive(work: Work, senders: Stage | Iterable[Manifest], name: str)
 
 def _ranges(work: Work, senders: Stage | Iterable[Manifest], name: str) -> Iterator[tuple[Blocks, int, int]]:
     own = work.partition.shard or work.partition.bucket or 0
-    for manifest in work.manifests(senders) if isinstance(senders, Stage) else senders:
+    for manifest in work.each_manifest(senders) if isinstance(senders, Stage) else senders:
         for file in manifest.exchanges.get(name, ()):
             if file.starts[own] < file.starts[own + 1]:
                 yield file, file.starts[own], file.starts[own + 1]

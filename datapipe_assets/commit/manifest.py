@@ -73,6 +73,7 @@ class Manifest(Receipt):
     verdicts: dict[str, Verdict] = {}
     error: Verdict | None = None
     cpu_seconds: float = 0
+    store_requests: int = 0
     finished: datetime
 
     def content_for(self, crawl: str) -> str:

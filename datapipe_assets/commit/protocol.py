@@ -14,6 +14,7 @@ from datapipe_assets.commit.work import Work
 from datapipe_assets.errors import BadInputs, DamagedFile, DatapipeError, NotReady, describe
 from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.resources.errors import HostBlocked, ResourceError
+from datapipe_assets.resources.object_store import ObjectStore
 
 _MOST_TABLES_IN_MANIFEST = 4
 
@@ -36,7 +37,7 @@ def commit(plan: Plan, stage: Stage, partition: Partition) -> Committed:
         return Committed(earlier, entry.path, reused=True)
     if inputs is None or fingerprint is None:
         raise plan.not_ready(plan.pipeline.upstream[stage], partition)
-    stopwatch = Stopwatch()
+    stopwatch, requests = Stopwatch(), ObjectStore.requests
     manifest = Manifest(stage=stage.name, partition=partition, fingerprint=fingerprint, finished=datetime.now(UTC))
     with tempfile.TemporaryDirectory(prefix="datapipe-") as scratch:
         work = Work(plan, stage, partition, inputs, Path(scratch))
@@ -47,6 +48,7 @@ def commit(plan: Plan, stage: Stage, partition: Partition) -> Committed:
                 raise
             manifest.error = _failure(work, error)
     manifest.cpu_seconds, manifest.finished = stopwatch.cpu_seconds(), datetime.now(UTC)
+    manifest.store_requests = ObjectStore.requests - requests
     return Committed(manifest, plan.catalog.save(manifest).path, reused=False)
 
 

@@ -44,8 +44,14 @@ class Work:
             self._manifests[upstream.name] = [one for each in commits for one in self.plan.catalog.load_all(each.paths)]
         return self._manifests[upstream.name]
 
+    def each_manifest(self, upstream: Stage) -> Iterator[Manifest]:
+        """The same, with those of only one crawl in memory at a time."""
+        if len(commits := self.inputs[upstream.name]) == 1:
+            return iter(self.manifests(upstream))
+        return (manifest for each in commits for manifest in self.plan.catalog.load_all(each.paths))
+
     def summary(self, upstream: Stage[S]) -> S:
-        return upstream.summary.total(manifest.summary for manifest in self.manifests(upstream))
+        return upstream.summary.total(manifest.summary for manifest in self.each_manifest(upstream))
 
     def file(self, upstream: Stage, name: str) -> StoredFile:
         """Of an input that has one partition."""

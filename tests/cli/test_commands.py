@@ -41,7 +41,7 @@ def test_extract_needs_no_home(datapipe, demo_crawl, tmp_path):
         (["run"], "Nothing to run"),
         (["run", "missing.warc"], "missing.warc cannot be read"),
         (["run", "--recipe", "missing.toml"], "none of the presets"),
-        (["init", "--shards", "5000"], "from 1 to 999 shards"),
+        (["init", "--shards", "5000"], "from 1 to 4,096 shards"),
     ],
 )
 def test_a_mistake_gets_one_message(datapipe, tmp_path, arguments, message):

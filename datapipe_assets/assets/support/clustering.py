@@ -205,7 +205,7 @@ def verify_bucket(
     )
     candidates = (
         in_crawl(records, crawls.index(manifest.partition.crawl or ""))
-        for manifest in work.manifests(senders)
+        for manifest in work.each_manifest(senders)
         for records in receive_records(work, [manifest], "candidates", CANDIDATE)
     )
     batches = zip(

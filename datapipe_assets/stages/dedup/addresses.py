@@ -1,8 +1,8 @@
-"""A document's address as one number: 16 bits of crawl, 10 of shard, and 38 that count the shard's signed documents."""
+"""A document's address as one number: 16 bits of crawl, 12 of shard, and 36 that count the shard's signed documents."""
 
 import numpy as np
 
-CRAWL_SHIFT, SHARD_SHIFT = 48, 38
+CRAWL_SHIFT, SHARD_SHIFT = 48, 36
 SHARDS_PER_CRAWL = 1 << (CRAWL_SHIFT - SHARD_SHIFT)
 NUMBER_MASK = (1 << SHARD_SHIFT) - 1
 

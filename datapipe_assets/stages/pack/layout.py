@@ -13,7 +13,7 @@ from datapipe_assets.stages.mix.draws import redraw, uniform
 
 _MOST_SHARDS = 32_000
 """Megatron blends fewer than 32,767 prefixes."""
-_USUAL_TOKENS, _USUAL_MOST_SHARDS = 100_000_000, 256
+_USUAL_TOKENS, USUAL_MOST_SHARDS = 100_000_000, 256
 """Each prefix costs Megatron file descriptors, memory maps and time to build its blend."""
 _LEAST_SEQUENCES = 512
 """In a shard that is packed by best fit, whose last sequence is partly padding."""
@@ -28,7 +28,7 @@ class Section(NamedTuple):
     tokens: int
 
     def shards(self, shard_tokens: int | None) -> int:
-        size, most = (shard_tokens, _MOST_SHARDS) if shard_tokens else (_USUAL_TOKENS, _USUAL_MOST_SHARDS)
+        size, most = (shard_tokens, _MOST_SHARDS) if shard_tokens else (_USUAL_TOKENS, USUAL_MOST_SHARDS)
         return min(-(-self.tokens // max(size, _LEAST_SEQUENCES * (self.sequence_length or 0))), most)
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from datapipe_assets.text.batches import bounded_batches
 
-BATCH_BYTES, _BLOCK_BYTES = 16_000_000, 500_000
+BATCH_BYTES, _MOST_BATCH_BYTES, _BLOCK_BYTES = 16_000_000, 500_000_000, 500_000
 _BULKY = ("tokens", "text", "url", "metadata")
 
 
@@ -29,9 +29,13 @@ def by_reference(documents: pl.DataFrame) -> pl.DataFrame:
 
 
 def batches(frames: Iterable[pl.DataFrame], buckets: int = 1) -> Iterator[pl.DataFrame]:
-    """Joins small frames into ones of about `BATCH_BYTES`, or more if a bucket's block would be too small to fetch."""
-    size = max(BATCH_BYTES, (buckets - 1) * _BLOCK_BYTES)
-    return map(pl.concat, bounded_batches(frames, _size_of, sys.maxsize, size))
+    """Joins small frames into ones of about `batch_bytes`."""
+    return map(pl.concat, bounded_batches(frames, _size_of, sys.maxsize, batch_bytes(buckets)))
+
+
+def batch_bytes(buckets: int) -> int:
+    """More for many buckets, whose blocks would otherwise be too small to fetch."""
+    return min(max(BATCH_BYTES, (buckets - 1) * _BLOCK_BYTES), _MOST_BATCH_BYTES)
 
 
 def _size_of(frame: pl.DataFrame) -> float:

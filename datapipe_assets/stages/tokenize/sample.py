@@ -9,7 +9,7 @@ from datapipe_assets.stages.mix.draws import id_keys, redraw, uniform
 from datapipe_assets.stages.mix.groups import Grouping
 from datapipe_assets.stages.mix.shares import target_shares
 
-BYTES_PER_PIECE = 400
+BYTES_PER_PIECE, MOST_SAMPLE_BYTES = 400, 64e6
 BYTES_PER_TOKEN = 4
 """About, for as long as there is no tokenizer."""
 _PASSAGE_CHARACTERS = 1000
@@ -20,7 +20,7 @@ def sample_bytes(settings: Tokenizer, corpus_bytes: float) -> float:
     if settings.sample_bytes:
         return settings.sample_bytes
     wanted = max(corpus_bytes / 20, 4e6, (settings.vocab_size or 0) * BYTES_PER_PIECE)
-    return min(wanted, 64e6, corpus_bytes)
+    return min(wanted, MOST_SAMPLE_BYTES, corpus_bytes)
 
 
 def sampling_rates(settings: Tokenizer, mixture: Mixture, band_bytes: list[np.ndarray]) -> list[np.ndarray]:

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from datapipe_assets.assets.support.read_ahead import AHEAD, read_ahead
+from datapipe_assets.commit.read_ahead import AHEAD, read_ahead
 
 
 def test_reads_overlap_and_keep_their_order():

@@ -1,4 +1,4 @@
-"""For the stages that one process runs over every chunk, which would otherwise wait for the store at each."""
+"""For a process that reads many objects, and would otherwise wait for the store at each."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,13 +11,13 @@ Result = TypeVar("Result")
 AHEAD = 3
 
 
-def read_ahead(read: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def read_ahead(read: Callable[[Item], Result], items: Iterable[Item], ahead: int = AHEAD) -> Iterator[Result]:
     """`map`, with the next few results under way in threads."""
-    with ThreadPoolExecutor(AHEAD) as threads:
+    with ThreadPoolExecutor(ahead) as threads:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(threads.submit(read, item))
-            if len(pending) > AHEAD:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
