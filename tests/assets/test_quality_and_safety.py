@@ -76,7 +76,7 @@ def test_new_thresholds_score_nothing_again(pipeline, monkeypatch):
 )
 def test_each_gate_can_fail_and_names_its_key(pipeline, recipe, key):
     pipeline.add_rows("web", ENGLISH).recipe(f"{NO_RULES}gates.min_documents = 5\n{recipe}")
-    assert f"gates.{key}" in " ".join(pipeline.run("scrubbed"))
+    assert f"gates.{key}" in " ".join(pipeline.run("safety_checked"))
 
 
 def test_the_rescan_stops_text_that_the_redaction_let_through(pipeline, monkeypatch):
