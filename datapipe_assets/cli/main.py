@@ -18,6 +18,7 @@ COMMANDS = {
     "init": "make a home with a commented recipe",
     "run": "take files, folders or URLs through to the packed dataset",
     "ui": "open the Dagster UI, with its sensors and schedule",
+    "pages": "serve the report, the documents, thresholds and takedowns to a browser",
     "status": "show the funnel and the gates",
     "export": "write the kept documents, with every signal, as JSON Lines or Parquet",
     "query": "run SQL over the table `documents`, which has a row for each record",
@@ -37,7 +38,7 @@ COMMANDS = {
     "score": "write each row's language, quality, perplexity and toxicity",
     "train": "train a language, quality, perplexity or toxicity model",
 }
-_QUERIES = {"explain", "sample", "preview", "diff", "ledger", "export", "query"}
+_QUERIES = {"explain", "sample", "preview", "diff", "ledger", "export", "query", "pages"}
 """These run in one process, and so may use every core."""
 
 

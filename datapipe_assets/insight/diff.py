@@ -8,10 +8,9 @@ import polars as pl
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.insight.dataset import Version
 from datapipe_assets.insight.records import Records
-from datapipe_assets.insight.search import find_by_id
 from datapipe_assets.insight.shown import redacted
 
-_LOOKED_UP = 2_000
+_LOOKED_UP, _EXAMPLES = 2_000, 5
 
 
 def documents_in(version: Version) -> pl.DataFrame:
@@ -21,28 +20,54 @@ def documents_in(version: Version) -> pl.DataFrame:
     return table.group_by("id").agg(pl.first("split"), pl.first("tokens"), copies=pl.len())
 
 
+def remembered_documents(records: Records, version: Version) -> pl.DataFrame:
+    """`documents_in`, read once: a version's folder never changes."""
+    return records.remembered(version.folder, [], lambda: documents_in(version))
+
+
 def diff(plan: Plan, old: Version, new: Version) -> dict[str, Any]:
-    before, after = documents_in(old), documents_in(new)
-    both = before.join(after, "id", suffix="_new")
-    removed, added = before.join(after, "id", "anti")["id"].sort(), after.join(before, "id", "anti")["id"].sort()
-    records = Records(plan)
-    now = {
-        side: redacted(records.describe(find_by_id(records, ids.head(_LOOKED_UP).to_list()), ["id", "url"])).to_dicts()
-        for side, ids in (("removed", removed), ("added", added))
-    }
+    return compare(Records(plan), old, new, _LOOKED_UP)
+
+
+def compare(records: Records, old: Version, new: Version, looked_up: int | None = None) -> dict[str, Any]:
+    """`looked_up` limits the removed documents whose present fates are counted."""
+    before, after = (remembered_documents(records, each) for each in (old, new))
+    either = before.join(after, "id", "full", suffix="_new", coalesce=True)
+    both = either.drop_nulls(["copies", "copies_new"])
+    removed, added = (either["id"].filter(either[name].is_null()).sort() for name in ("copies_new", "copies"))
+    now = {"removed": _as_now(records, removed[:looked_up]), "added": _as_now(records, added[:_EXAMPLES])}
     return {
         "versions": [_summary(old, before), _summary(new, after)],
         "added": len(added),
         "removed": len(removed),
         "in_both": both.height,
         **{f"other_{name}": int((both[name] != both[f"{name}_new"]).sum()) for name in ("tokens", "copies", "split")},
-        "fates_of_removed": dict(Counter(each["fate"] for each in now["removed"]).most_common()),
+        "fates_of_removed": dict(Counter(now["removed"]["fate"]).most_common()),
         "examples": [
-            {"change": side, **{key: each[key] for key in ("id", "url", "fate")}}
+            {"change": side, **each}
             for side, found in now.items()
-            for each in found[:5]
+            for each in redacted(found.head(_EXAMPLES)).to_dicts()
         ],
     }
+
+
+def _as_now(records: Records, ids: pl.Series) -> pl.DataFrame:
+    """`id`, `url` and `fate` of those that the home holds. Of records with one id, the one that got furthest."""
+    schema = dict.fromkeys(["id", "url", "fate", "stage"], pl.String)
+    is_wanted, order = (
+        pl.col("id").is_in(ids.implode()),
+        [stage.name for stage in records.plan.pipeline.document_stages],
+    )
+    found = [pl.LazyFrame(schema=schema)]
+    if len(ids):
+        found += (
+            records.journeys(each, ["id", "url"]).filter(is_wanted).select(*schema).collect().lazy()
+            for each in records.batches()
+        )
+    furthest_first = pl.concat(found).sort(
+        "id", -pl.col("stage").cast(pl.Enum(order)).to_physical().cast(pl.Int32), maintain_order=True
+    )
+    return furthest_first.unique("id", keep="first", maintain_order=True).drop("stage").collect()
 
 
 def _summary(version: Version, documents: pl.DataFrame) -> dict[str, Any]:

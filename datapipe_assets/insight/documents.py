@@ -10,7 +10,7 @@ from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.fates import KEPT
 from datapipe_assets.insight.records import Records
-from datapipe_assets.insight.shown import redacted
+from datapipe_assets.insight.shown import redacted, redacted_type
 
 _LEADING = ("id", "url", "text", "language", "source", "fate", "stage", "duplicate_of", "crawl")
 _LEDGER = (
@@ -32,7 +32,10 @@ _CHUNKS_WITH_TEXT = 2
 
 
 def schema_of(records: Records) -> pl.Schema:
-    return pl.Schema(dict.fromkeys(_LEADING, pl.String()) | records.columns)
+    columns = records.columns
+    if records.plan.recipe.pii.enabled:
+        columns = {name: redacted_type(name, dtype) for name, dtype in columns.items()}
+    return pl.Schema(dict.fromkeys(_LEADING, pl.String()) | columns)
 
 
 def document_tables(records: Records, columns: Sequence[str], kept_only: bool = False) -> Iterator[pl.DataFrame]:

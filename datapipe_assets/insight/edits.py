@@ -1,16 +1,39 @@
-"""What each stage took out of a document or changed in it."""
+"""A document's text with all that each stage took out of it or put into it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.assets.scrubbed import scrubbed
+from datapipe_assets.insight.alignment import REDACTED, SPACING, Change, redactions, removals, rewrites
 from datapipe_assets.insight.records import Place
-from datapipe_assets.recipe.safety import Pii
-from datapipe_assets.stages.scrub.scrubber import scrub
+from datapipe_assets.insight.shown import redacted_texts
+from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.text.edits import edited
+
+_CHARACTER = np.dtype([("code", "<u4"), ("added", "<u4"), ("removed", "<u4"), ("hidden", "<u4")])
+"""A code point, the numbers of the marks that put it in and took it out, and that of what is shown in its place."""
+
+
+class Mark(NamedTuple):
+    """One edit."""
+
+    number: int
+    stage: str
+    cause: str
+
+
+class Piece(NamedTuple):
+    text: str
+    added: Mark | None = None
+    removed: Mark | None = None
+    is_masked: bool = False
+    """It stands for a detail that the pipeline did not replace, but that is not to be shown."""
 
 
 @dataclass(frozen=True)
@@ -21,55 +44,105 @@ class Edit:
     added: str = ""
 
 
-@dataclass(frozen=True)
 class History:
-    original: str
-    """As extracted. Like the edits, it is not redacted."""
-    last: str
-    """As the last stage before redaction left it."""
-    edits: list[Edit]
+    """Every character that a text ever had, in order."""
+
+    def __init__(self, original: str, kind: Kind) -> None:
+        self._original, self._kind = original, kind
+        self._characters = _characters_of(original)
+        self._marks: list[Mark | None] = [None]
+        self._masks = [""]
+        self.text = original
+        self._mask_details()
+
+    def apply(self, stage: str, changes: Iterable[Change]) -> None:
+        alive = np.append(np.flatnonzero(self._characters["removed"] == 0), len(self._characters))
+        places, insertions = [], [_characters_of("")]
+        for start, end, cause, added in sorted(changes):
+            number = len(self._marks)
+            self._marks.append(Mark(number, stage, cause))
+            self._characters["removed"][alive[start:end]] = number
+            if added:
+                places += [alive[end - 1] + 1 if end > start else alive[end]] * len(added)
+                insertions.append(_characters_of(added, number))
+        if len(alive) > 1 + np.count_nonzero(self._characters["removed"] == 0) or places:
+            self._characters = np.insert(self._characters, np.array(places, int), np.concatenate(insertions))
+            self.text = _text_of(self._characters[self._characters["removed"] == 0])
+            self._mask_details()
+
+    def pieces(self) -> list[Piece]:
+        """Not redacted. Those that were not added make the extracted text, and those not removed the last one."""
+        return [
+            Piece(_text_of(run), self._marks[run["added"][0]], self._marks[run["removed"][0]])
+            for run in self._runs("added", "removed")
+        ]
+
+    def shown(self) -> list[Piece]:
+        """Without anything that was a personal detail in any version of the text."""
+        pieces = []
+        for run in self._runs("added", "removed", "hidden"):
+            _, added, removed, hidden = run[0].item()
+            piece = Piece(self._masks[hidden] or _text_of(run), self._marks[added], self._marks[removed], hidden > 0)
+            if not (piece.removed and piece.removed.cause == REDACTED):
+                pieces.append(piece)
+        return pieces
+
+    def _mask_details(self) -> None:
+        """Each version is searched whole, since an edit can cut a detail from its label, or join the two."""
+        (safe,) = redacted_texts(pl.Series([self.text]), self._kind, pl.Series([self._original]))
+        alive = np.flatnonzero(self._characters["removed"] == 0)
+        for start, end, _, mask in redactions(self.text, safe):
+            self._characters["hidden"][alive[start:end]] = len(self._masks)
+            self._masks.append(mask)
+
+    def _runs(self, *fields: str) -> list[np.ndarray]:
+        differs = np.logical_or.reduce([np.diff(self._characters[name]) != 0 for name in fields])
+        bounds = [0, *(np.flatnonzero(differs) + 1), len(self._characters)]
+        return [self._characters[start:end] for start, end in pairwise(bounds) if end > start]
 
 
-def history_of(place: Place) -> History:
+def history_of(place: Place, kind: Kind) -> History:
     chunk, row = place
-    original = text = chunk.table(extracted, ["text"])["text"][row] or ""
-    edits = []
+    original = chunk.table(extracted, ["text"])["text"][row] or ""
+    history = History(original, kind)
     for stage in chunk.tables:
-        schema = chunk.schema(stage)
-        if stage in (extracted, scrubbed) or not schema.keys() & {"text", "removed_lines"}:
+        names = [name for name in chunk.schema(stage) if name == "text" or name.startswith("remov")]
+        if stage is extracted or not {"text", "removed_lines"} & {*names}:
             continue
-        table = chunk.table(stage, [name for name in schema if name in ("row", "text") or name.startswith("remov")])
-        if (own := table.filter(row=row)).is_empty():
+        if (own := chunk.table(stage, ["row", *names]).filter(row=row)).is_empty():
             break
-        if "text" in schema:
-            before, text = text, own["text"][0] or ""
-            edits += _differences(stage.name, before, text)
-        elif own["removal_causes"][0] is not None:  # Format 1 has no causes, and numbers lines otherwise.
-            lines, data = text.split("\n"), text.encode()
-            edits += [
-                Edit(stage.name, cause, lines[n])
-                for n, cause in zip(own["removed_lines"][0], own["removal_causes"][0], strict=True)
-            ]
-            bounds = own["removed_spans"][0].to_list() if "removed_spans" in schema else []
-            edits += [
-                Edit(stage.name, "repeated_sentence", data[a:b].decode())
-                for a, b in zip(bounds[::2], bounds[1::2], strict=True)
-            ]
-            text = edited(pl.Series([text]), own)[0]
-    return History(original, text, edits)
+        name, stored = stage.name, own.row(0, named=True)
+        if "text" in stored:
+            history.apply(name, (redactions if stage is scrubbed else rewrites)(history.text, stored["text"] or ""))
+            continue
+        lines, causes = stored["removed_lines"] or [], stored.get("removal_causes")
+        if causes is None and lines:  # Format 1 stored no causes, and each stage repeated the lines of the last.
+            history, name, causes = History(original, kind), f"{name} or earlier", ["removed_line"] * len(lines)
+        if lines or stored.get("removed_spans"):
+            (after,), by_line = edited(pl.Series([history.text]), own), dict(zip(lines, causes or [], strict=True))
+            history.apply(name, removals(history.text, after, by_line, stored.get("removed_spans") or []))
+    return history
 
 
-def redacted_edits(history: History) -> list[Edit]:
-    """Each piece is redacted in the light of the whole text, since a key's line says nothing by itself."""
-    pieces = [text for edit in history.edits for text in (edit.removed, edit.added)]
-    table = pl.DataFrame({"text": pl.Series(pieces, dtype=pl.String)}).with_columns(
-        extracted_text=pl.lit(history.original), language=pl.lit("")
-    )
-    shown = scrub(table, Pii(), {}, [], None)["text"].to_list() if pieces else []
-    return [Edit(edit.stage, edit.cause, *shown[2 * n : 2 * n + 2]) for n, edit in enumerate(history.edits)]
+def edits_in(pieces: list[Piece]) -> list[Edit]:
+    """In the order in which they were made, without redactions, which are only counted."""
+    sides = [(each.removed, 0, each.text) for each in pieces if each.removed]
+    sides += [(each.added, 1, each.text) for each in pieces if each.added]
+    edits = []
+    for mark, own in groupby(sorted(sides, key=lambda side: side[0]), lambda side: side[0]):
+        texts = ["", ""]
+        for _, side, text in own:
+            texts[side] += text
+        if mark.cause not in (SPACING, REDACTED):
+            edits.append(Edit(mark.stage, mark.cause, *(text.strip("\n") for text in texts)))
+    return edits
 
 
-def _differences(stage: str, before: str, after: str) -> list[Edit]:
-    old, new = before.split("\n"), after.split("\n")
-    changes = (each for each in SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal")
-    return [Edit(stage, "rewritten", "\n".join(old[a:b]), "\n".join(new[c:d])) for _, a, b, c, d in changes]
+def _characters_of(text: str, added: int = 0) -> np.ndarray:
+    characters = np.zeros(len(text), _CHARACTER)
+    characters["code"], characters["added"] = np.frombuffer(text.encode("utf-32-le"), "<u4"), added
+    return characters
+
+
+def _text_of(characters: np.ndarray) -> str:
+    return characters["code"].tobytes().decode("utf-32-le")

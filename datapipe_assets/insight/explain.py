@@ -3,39 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
 from datapipe_assets.assets.packed_dataset import packed_dataset
-from datapipe_assets.assets.scrubbed import scrubbed
-from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.commit.plan import Plan
-from datapipe_assets.commit.stage import Stage
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.insight.dataset import Placement, current_version
-from datapipe_assets.insight.edits import Edit, history_of, redacted_edits
+from datapipe_assets.insight.edits import Edit, Piece, edits_in, history_of
 from datapipe_assets.insight.records import Place, Records
 from datapipe_assets.insight.search import find_by_id, find_by_name, matches_of
-from datapipe_assets.insight.shown import redacted, snippets
+from datapipe_assets.insight.shown import redacted
+from datapipe_assets.insight.signals import Signal, signals_at
 from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.recipe.safety import PII_KINDS
-from datapipe_assets.steps.running import call
-from datapipe_assets.steps.step import Step
 
-MOST_RECORDS, _MOST_DUPLICATES, _MOST_EDITS = 10, 20, 200
+MOST_RECORDS, _MOST_DUPLICATES, _MOST_EDITS, _CHARACTERS = 10, 20, 200, 600
 _SHOWN_APART = {"id", "text", "url", "file", "offset"}
-
-
-@dataclass(frozen=True)
-class Signal:
-    name: str
-    value: Any
-    lowest: float | None
-    highest: float | None
-
-    @property
-    def fails(self) -> bool:
-        is_low = self.lowest is not None and self.value < self.lowest
-        return is_low or (self.highest is not None and self.value > self.highest)
 
 
 @dataclass(frozen=True)
@@ -65,6 +46,11 @@ class Explanation:
     tokens: list[Placement]
     text: str
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """Every signal by name, as the last stage left it."""
+        return {signal.name: signal.value for step in self.steps for signal in step.signals}
+
 
 def explain(plan: Plan, name: str) -> list[Explanation]:
     """A URL can have been fetched many times, so there may be several."""
@@ -80,63 +66,38 @@ def explain_token(plan: Plan, shard: str, token: int) -> list[Explanation]:
     return [explain_place(records, Place(chunk, found.row))]
 
 
-def explain_place(records: Records, place: Place) -> Explanation:
+def explain_place(records: Records, place: Place, pieces: list[Piece] | None = None) -> Explanation:
+    """`pieces` are those that its history shows, if the caller has them already."""
     plan, (chunk, row) = records.plan, place
-    (journey,) = redacted(
-        records.describe([place], ["id", "url", "offset", "file", "language", "duplicate_of"])
-    ).to_dicts()
-    tables = {
-        stage: chunk.table(stage, ["row", "fate", *_signals_of(chunk, stage)]).filter(row=row) for stage in chunk.tables
-    }
-    reached = {stage: redacted(table).row(0, named=True) for stage, table in tables.items() if table.height}
-    history, final = history_of(place), reached.get(scrubbed, {})
-    text = chunk.table(scrubbed, ["row", "text"]).filter(row=row)["text"][0] if final else history.original
-    history.edits[_MOST_EDITS:] = []
+    kind = plan.register[chunk.crawl].kind
+    pieces = history_of(place, kind).shown() if pieces is None else pieces
+    (journey,) = redacted(records.describe([place], ["id", "url", "offset", "file", "duplicate_of"])).to_dicts()
+    steps, known = [], dict[str, Any]()
+    for stage in chunk.tables:
+        names = [name for name in records.signals_of(stage) if name in chunk.schema(stage) and name not in _SHOWN_APART]
+        for values in redacted(chunk.table(stage, ["row", "fate", *names]).filter(row=row)).to_dicts():
+            known |= values
+            steps.append(Passage(stage.name, values["fate"], signals_at(plan, stage, kind, names, known)))
     survivors = find_by_id(records, [journey["duplicate_of"]] if journey["duplicate_of"] else [])
-    copies = [each for each in matches_of(records, [journey["id"]]) if each != place]
+    survivor = records.furthest([each for each in survivors if each != place])
+    copies = [each for each in matches_of(records, [journey["id"]]) if each != place] if "cluster_size" in known else []
     is_packed = bool(plan.members) and plan.is_committed(packed_dataset, Partition())
+    last_text = "".join(each.text for each in pieces if not each.removed)
     return Explanation(
         **{key: journey[key] for key in ("id", "url", "fate", "stage", "crawl", "offset")},
         file=plan.register[chunk.crawl].location_of(journey["file"]),
-        steps=[_passage(plan, stage, values, chunk, journey["language"]) for stage, values in reached.items()],
-        survivor=next(iter(_briefly(records, [each for each in survivors if each != place][:1])), None),
+        steps=steps,
+        survivor=_briefly(records, [survivor])[0] if survivor else None,
         duplicate_count=len(copies),
         duplicates=_briefly(records, copies[:_MOST_DUPLICATES]),
-        edits=redacted_edits(history),
-        redactions={kind.upper(): count for kind in PII_KINDS if (count := final.get(f"redacted_{kind}"))},
+        edits=edits_in(pieces)[:_MOST_EDITS],
+        redactions={kind.upper(): count for kind in PII_KINDS if (count := known.get(f"redacted_{kind}"))},
         tokens=current_version(plan).placements(place, plan.recipe.dataset.shard_tokens) if is_packed else [],
-        text=snippets(pl.Series([text]), 600)[0],
+        text=" ".join(last_text[:_CHARACTERS].split()),
     )
-
-
-def _signals_of(chunk: Chunk, stage: Stage) -> list[str]:
-    public = [
-        name for name in chunk.schema(stage) if name not in stage.all_columns or not stage.all_columns[name].internal
-    ]
-    return [name for name in public if name not in _SHOWN_APART]
-
-
-def _passage(plan: Plan, stage: Stage, values: dict[str, Any], chunk: Chunk, language: str | None) -> Passage:
-    bounds = {}
-    if isinstance(stage, Step) and stage.bounds:
-        bounds = call(
-            stage,
-            stage.bounds,
-            language,
-            plan.arguments.values(stage, stage.bounds),
-            {"kind": plan.register[chunk.crawl].kind},
-        )
-    signals = [
-        Signal(name, values[name], bounds.get(f"min_{name}"), bounds.get(f"max_{name}"))
-        for name in _signals_of(chunk, stage)
-        if values[name] is not None
-    ]
-    return Passage(stage.name, values["fate"], signals)
 
 
 def _briefly(records: Records, places: list[Place]) -> list[dict[str, Any]]:
-    return (
-        redacted(records.describe(places, ["id", "url"])).select("id", "url", "crawl", "fate").to_dicts()
-        if places
-        else []
-    )
+    if not places:
+        return []
+    return redacted(records.describe(places, ["id", "url"])).select("id", "url", "crawl", "fate").to_dicts()

@@ -40,7 +40,8 @@ def sample(
         rows = records.journeys(batch, columns).filter(pl.lit(True), *conditions).collect()
         rows = rows.sample(min(count - len(found), rows.height), seed=seed)
         for (number,), own in rows.group_by("chunk", maintain_order=True):
-            found += with_text(batch[number], own, characters).drop("chunk", "row").to_dicts()
+            kind = plan.register[batch[number].crawl].kind
+            found += with_text(batch[number], own, kind, characters).drop("chunk", "row").to_dicts()
         if len(found) == count:
             break
     return found

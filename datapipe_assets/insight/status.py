@@ -1,11 +1,11 @@
 """The state of a home at a glance, from manifests alone. The commands, the report and the UI all read it here."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from datapipe_assets.assets.cross_crawl_deduplicated import cross_crawl_deduplicated
 from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.assets.packed_dataset import packed_dataset
 from datapipe_assets.assets.quality_scored import quality_scored
@@ -14,7 +14,10 @@ from datapipe_assets.commit.manifest import Manifest
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.commit.summary import Counts, largest
-from datapipe_assets.insight.dataset import latest_version
+from datapipe_assets.fates import KEPT
+from datapipe_assets.insight.dataset import Version, latest_version
+from datapipe_assets.insight.records import next_stage
+from datapipe_assets.partitions.partition import Partition
 
 
 class CrawlStatus(BaseModel):
@@ -22,6 +25,8 @@ class CrawlStatus(BaseModel):
     kind: str
     files: int
     records: int
+    documents: int
+    """Those in the finished corpus."""
     state: Literal["done", "pending", "held"]
     problems: list[str]
 
@@ -31,6 +36,8 @@ class StageStatus(BaseModel):
     partitions: int
     committed: int
     """A shard without input files has nothing to do, and counts as committed."""
+    waiting: int
+    """Documents that have passed the stages before it and that it has not seen, such as those of a held crawl."""
     rows_in: int
     kept: int
     reasons: dict[str, int]
@@ -64,7 +71,16 @@ class Status(BaseModel):
     is_current: bool
     """Whether that dataset follows from the present code, recipe and crawls."""
     report: str | None
+    records: int
+    """All that were read. Each is dropped, pending or one of the `documents`."""
+    dropped: int
+    pending: int
     documents: int
+    """Those in the finished corpus, packed or not."""
+    languages: dict[str, int]
+    """The `documents` in each language. A home of format 1 did not count them."""
+    tokens: dict[str, int]
+    """In each split of the newest dataset, with every copy of a document and without padding."""
     crawls: list[CrawlStatus]
     stages: list[StageStatus]
     gates: list[GateStatus]
@@ -75,24 +91,51 @@ class Status(BaseModel):
     """What stops nothing, but should be known."""
 
 
+class _Survivors(NamedTuple):
+    """The documents of one shard that no stage has dropped so far."""
+
+    crawl: str | None
+    documents: int
+    languages: dict[str, int]
+    waiting_for: Stage | None
+
+
 def status_of(plan: Plan) -> Status:
-    stages, failures = [_stage_status(plan, stage) for stage in plan.pipeline.stages], plan.failures()
-    by_name, version = {stage.name: stage for stage in stages}, latest_version(plan)
-    documents = plan.pipeline.document_stages
-    finished = [by_name[each.name] for each in documents[documents.index(cross_crawl_deduplicated) :]]
+    survivors, failures, version = _survivors(plan), plan.failures(), latest_version(plan)
+    stages = [_stage_status(plan, stage, survivors) for stage in plan.pipeline.stages]
+    by_name = {stage.name: stage for stage in stages}
+    finished = [each for each in survivors if not each.waiting_for]
     report = version and f"reports/{version.name}/report.html"
     return Status(
         dataset=version and version.address,
         is_current=bool(by_name[packed_dataset.name].committed) and not plan.is_outdated,
         report=_as_link(plan.store.address(report)) if report and plan.store.stamp(report) else None,
-        documents=next((stage.kept for stage in reversed(finished) if stage.committed == stage.partitions), 0),
-        crawls=[_crawl_status(plan, name) for name in plan.register.names],
+        records=by_name[extracted.name].rows_in,
+        dropped=sum(stage.rows_in - stage.kept for stage in stages),
+        pending=sum(stage.waiting for stage in stages),
+        documents=sum(each.documents for each in finished),
+        languages=largest(sum((Counter(each.languages) for each in finished), Counter())),
+        tokens=tokens_by_split(version) if version else {},
+        crawls=[_crawl_status(plan, name, survivors) for name in plan.register.names],
         stages=stages,
         gates=[gate for stage in plan.pipeline.stages for gate in _gates(plan, stage, failures)],
         mixture=[GroupStatus(**row) for row in version.description["groups"]] if version else [],
         problems=problems_of(failures),
         notices=_notices(plan),
     )
+
+
+def tokens_by_split(version: Version) -> dict[str, int]:
+    tokens = Counter[str]()
+    for shard in version.description["shards"]:
+        tokens[shard["split"]] += shard["tokens"]
+    return dict(tokens)
+
+
+def unread_crawls(plan: Plan) -> list[str]:
+    """Those with files that are still to be extracted. How many records these hold is not known."""
+    unread = (each.crawl or "" for each in plan.partitions(extracted) if not plan.is_committed(extracted, each))
+    return list(dict.fromkeys(unread))
 
 
 def problems_of(failures: list[Manifest]) -> list[str]:
@@ -105,7 +148,23 @@ def problems_of(failures: list[Manifest]) -> list[str]:
     return [first + (more.format(len(others)) if others else "") for first, *others in by_cause.values()]
 
 
-def _crawl_status(plan: Plan, name: str) -> CrawlStatus:
+def _survivors(plan: Plan) -> list[_Survivors]:
+    passed: dict[Partition, dict[Stage, Manifest]] = {}
+    for stage in plan.pipeline.document_stages:
+        for manifest in plan.manifests(stage):
+            passed.setdefault(manifest.partition, {})[stage] = manifest
+    found = []
+    for shard, own in passed.items():
+        *_, last = own.values()
+        counts = Counts.model_validate(last.summary)
+        # Format 1 has one summary for all shards of its last stage, so the tables say more.
+        count = counts.kept if last.table_list else sum(table.kept for table in last.tables.values())
+        languages = {name: fates.get(KEPT, 0) for name, fates in counts.by_language.items()}
+        found.append(_Survivors(shard.crawl, count, languages, next_stage(plan.pipeline, own)))
+    return found
+
+
+def _crawl_status(plan: Plan, name: str, survivors: list[_Survivors]) -> CrawlStatus:
     crawl, problems = plan.register[name], problems_of(plan.held.get(name, []))
     is_done = all(plan.is_committed(scrubbed, each) for each in plan.partitions(scrubbed, name))
     return CrawlStatus(
@@ -113,12 +172,13 @@ def _crawl_status(plan: Plan, name: str) -> CrawlStatus:
         kind=crawl.kind,
         files=crawl.files,
         records=plan.summary(extracted, name).received,
+        documents=sum(each.documents for each in survivors if each.crawl == name and not each.waiting_for),
         state="held" if problems else "done" if is_done else "pending",
         problems=problems,
     )
 
 
-def _stage_status(plan: Plan, stage: Stage) -> StageStatus:
+def _stage_status(plan: Plan, stage: Stage, survivors: list[_Survivors]) -> StageStatus:
     manifests, partitions = plan.manifests(stage), plan.partitions(stage)
     counts = Counts.total(each.summary for each in manifests) if stage.per_document else Counts()
     every = plan.layout.partitions(stage.grain, dict.fromkeys(each.crawl or "" for each in partitions))
@@ -128,6 +188,7 @@ def _stage_status(plan: Plan, stage: Stage) -> StageStatus:
         name=stage.name,
         partitions=len(partitions) + empty,
         committed=len(manifests) + empty,
+        waiting=sum(each.documents for each in survivors if each.waiting_for is stage),
         rows_in=sum(counts.fates.values()),
         kept=counts.kept,
         reasons=largest(counts.fates),

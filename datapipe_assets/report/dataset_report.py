@@ -6,13 +6,15 @@ from datapipe_assets.commit.stage import Column, stage
 from datapipe_assets.commit.summary import Summary
 from datapipe_assets.commit.work import Work
 from datapipe_assets.insight.dataset import Version
+from datapipe_assets.insight.records import Records
 from datapipe_assets.partitions.partition import Grain, Partition
-from datapipe_assets.report.gather import gather_facts, published_recipe
+from datapipe_assets.report.card_facts import gather_card_facts, published_recipe
+from datapipe_assets.report.facts import FACTS_FILE, gather_facts
 
 
 class Report(Summary):
     folder: str = ""
-    """Within the store. It holds `report.html` and the card, `README.md`."""
+    """Within the store. It holds `report.html`, its figures in `report.json`, and the card, `README.md`."""
 
 
 def _all_that_it_tells(plan: Plan, _partition: Partition) -> object:
@@ -31,10 +33,11 @@ def _all_that_it_tells(plan: Plan, _partition: Partition) -> object:
 )
 def dataset_report(work: Work) -> Report:
     """One self-contained HTML page about the dataset, and its card."""
-    from datapipe_assets.report.pages import render_card, render_report
+    from datapipe_assets.report.rendering import render_card, render_report
 
     version = Version.at(work.plan.store, work.summary(packed_dataset).folder)
-    facts, folder = gather_facts(work.plan, version), f"reports/{version.name}"
+    facts, folder = gather_facts(Records(work.plan, with_stopped=False), version), f"reports/{version.name}"
     work.write("report.html", render_report(facts).encode(), folder)
-    work.write("README.md", render_card(facts).encode(), folder)
+    work.write(FACTS_FILE, facts.model_dump_json().encode(), folder)
+    work.write("README.md", render_card(gather_card_facts(work.plan, version, facts.status)).encode(), folder)
     return Report(folder=folder)

@@ -40,8 +40,7 @@ def test_explain_leads_to_the_record_the_tokens_and_back(datapipe, demo_home, le
 def test_explain_shows_the_failed_bound_and_the_survivor(datapipe, demo_home, ledger):
     shown = datapipe("explain", ledger.filter(fate="too_short")["id"][0], "--home", demo_home).stdout
     assert any(
-        line.split()[:1] == ["characters"] and line.split()[2:] == ["200", "1,000,000", "fails"]
-        for line in shown.splitlines()
+        line.split()[:1] == ["characters"] and line.split()[2:] == ["140", "fails"] for line in shown.splitlines()
     )
     copy = ledger.filter(fate="near_duplicate").row(0, named=True)
     assert (

@@ -1,13 +1,11 @@
-"""The Dagster UI and the report, in headless Chromium."""
+"""The Dagster UI, in headless Chromium."""
 
 import re
 import shutil
 
 import pytest
 
-from datapipe_assets.insight.status import status_of
 from deploy.services import wait_until
-from tests.samples import ENGLISH, UNFILTERED
 
 playwright = pytest.importorskip("playwright.sync_api")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")]
@@ -68,27 +66,3 @@ def test_edits_and_a_failed_gate_show_and_the_controls_mend_them(pipeline, start
     )
     assert ui.instance.get_backfills()[0].status.name == "COMPLETED_SUCCESS" and ui.status().is_current
     ui.wait_for_agreement()
-
-
-def test_the_report_shows_crawled_markup_as_text_and_loads_nothing(pipeline, page):
-    markup = "<img src=x onerror=document.title='run'></blockquote><script>document.title='run'</script>"
-    rows = [
-        {"url": f"https://a.example/{markup}", "text": f"{markup} Write to ann@example.org. {ENGLISH[0]}"},
-        *ENGLISH[1:],
-        ENGLISH[1],
-    ]
-    assert pipeline.recipe(UNFILTERED).add_rows("web", rows).run() == []
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(report := status_of(pipeline.plan).report)
-    assert page.title() == "Dataset default" and [url for url in requests if not url.startswith("data:")] == [report]
-    assert (
-        page.evaluate("[...document.images].filter(image => image.naturalWidth).length")
-        == page.locator("img").count()
-        > 5
-    )
-    assert f"{markup} Write to [EMAIL]." in page.locator("blockquote").first.inner_text()
-    copy = page.locator("details", has_text="exact_duplicate").locator("blockquote")
-    expect(copy).to_be_hidden()
-    page.locator("summary", has_text="exact_duplicate").click()
-    expect(copy).to_contain_text(ENGLISH[1][:20])

@@ -1,0 +1,1 @@
+"""The data lead's pages: the report, the documents, thresholds and takedowns."""
