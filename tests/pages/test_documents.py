@@ -91,7 +91,7 @@ def test_the_marked_text_is_the_exported_one(demo, table):
 
 
 def test_a_doubt_is_told_from_a_failure_and_two_wanted_languages_count_together(pipeline):
-    rows = [ENGLISH[0][:190] + ".", f"{ENGLISH[1][:560]}\n\n{CHINESE[0][:200]}"]
+    rows = [ENGLISH[0][:190] + ".", f"{ENGLISH[2][:700]}\n\n{CHINESE[0][:330]}"]
     site = Site(
         pipeline.recipe("quality.vouch_threshold = 1\nlanguage.thresholds = {en = 0.9, zh = 0.9}").add_rows("web", rows)
     )
