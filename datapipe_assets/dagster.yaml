@@ -13,7 +13,7 @@ run_queue:
   max_concurrent_runs: 4
   dequeue_interval_seconds: 1
 
-# Runs that fail a gate or meet a bad input file are marked so that they are not retried.
+# For runs launched by hand, unless they fail a gate. The `advance` sensor launches its own again.
 run_retries:
   enabled: true
   max_retries: 3

@@ -1,24 +1,25 @@
 """Makes a stage into an asset whose checks are its gates."""
 
-from typing import Any
-
 import dagster as dg
 
 from datapipe_assets.assets.packed_dataset import packed_dataset
+from datapipe_assets.commit.crawls import Register
 from datapipe_assets.commit.manifest import Verdict
 from datapipe_assets.commit.protocol import commit
 from datapipe_assets.commit.stage import Stage
 from datapipe_assets.corpus import STORE_KEY, Corpus
 from datapipe_assets.errors import DatapipeError
-from datapipe_assets.graph.events import DATA_VERSION, NO_FILES, entries_of, materialization, parents_of, sources_of
+from datapipe_assets.graph.events import DATA_VERSION, NO_FILES, materialization, parents_of, sources_of
 from datapipe_assets.graph.history import as_markdown
 from datapipe_assets.graph.metadata import definition_metadata, description_of, how_to_add
-from datapipe_assets.graph.orders import has_few_documents, name_of
+from datapipe_assets.graph.orders import has_few_documents, name_of, ready_tasks
 from datapipe_assets.graph.runs import WORKING_ON, Events, Worker
 from datapipe_assets.graph.unheard import UP_TO_DATE
-from datapipe_assets.partitions.definitions import definition, from_key, mapping, to_key
+from datapipe_assets.partitions.definitions import definition, from_key, mapping
 from datapipe_assets.partitions.partition import Partition
 from datapipe_assets.runner.tasks import Goal, Task, plan_for
+
+_FINISHES_BACKFILL = ".dagster/datapipe_finishes_backfill"
 
 
 def as_asset(corpus: Corpus, stage: Stage) -> dg.AssetsDefinition:
@@ -67,8 +68,10 @@ def _materialize(worker: Worker, name: str) -> Events:
         plan, has_files = plan_for(worker.corpus, task), True
     else:
         worker.wait_for_home()
-        if has_files := _has_files(worker, partition):
+        if has_files := _has_files(crawls := worker.corpus.register(), partition):
             yield from _catch_up(worker, stage, partition)
+        elif partition.crawl and not crawls.get(partition.crawl):
+            context.log.warning(how_to_add(worker.corpus, partition.crawl))
         plan = worker.corpus.plan()
     manifest, path, _ = commit(plan, stage, partition) if has_files else (None, NO_FILES, True)
     failures = [manifest] if manifest and manifest.failures else []
@@ -81,15 +84,15 @@ def _materialize(worker: Worker, name: str) -> Events:
         if dg.AssetCheckKey(dg.AssetKey(name), check) in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(check_name=check, passed=verdict.passed, description=as_markdown(verdict.message))
     worker.raise_failures(failures)
-    if (backfill := context.instance.get_backfill(context.run.tags.get("dagster/backfill", ""))) and stage.grain.value:
-        yield from _finish_backfill(worker, stage, backfill.asset_backfill_data)
+    own = [each for each in stages if dg.AssetKey(each) in (context.run.asset_selection or ())]
+    if (backfill := context.run.tags.get("dagster/backfill")) and own[-1:] == [name]:
+        yield from _finish_backfill(worker, backfill)
 
 
-def _has_files(worker: Worker, partition: Partition) -> bool:
+def _has_files(crawls: Register, partition: Partition) -> bool:
     if partition.crawl is None:
         return True
-    if (crawl := worker.corpus.register().get(partition.crawl)) is None:
-        worker.context.log.warning(how_to_add(worker.corpus, partition.crawl))
+    crawl = crawls.get(partition.crawl)
     return crawl is not None and partition.shard in (None, *crawl.shard_marks)
 
 
@@ -108,19 +111,22 @@ def _catch_up(worker: Worker, stage: Stage, partition: Partition) -> Events:
     worker.tag({WORKING_ON: name_of(Task(job.name, "", partition=partition))})
 
 
-def _finish_backfill(worker: Worker, stage: Stage, progress: Any) -> Events:
+def _finish_backfill(worker: Worker, backfill_id: str) -> Events:
     """Dagster's backfills pause for 30 seconds between jobs. So if one aims at a small dataset, a run finishes it."""
-    run, plan = worker.context.run, worker.corpus.plan()
-    (newest,) = worker.context.instance.get_runs(dg.RunsFilter.for_backfill(run.tags["dagster/backfill"]), limit=1)
-    own = [each for each in plan.pipeline.stages if dg.AssetKey(each.name) in (run.asset_selection or ())]
-    if not progress or newest.run_id != run.run_id or own[-1:] != [stage]:
+    instance, plan = worker.context.instance, worker.corpus.plan()
+    if not (progress := (backfill := instance.get_backfill(backfill_id)) and backfill.asset_backfill_data):
         return
     left = progress.target_subset - progress.requested_subset
-    if dg.AssetKey(packed_dataset.name) in left.asset_keys and has_few_documents(plan, plan.register.names):
-        list(worker.carry_on([Goal()]))
-        plan = worker.corpus.plan()
-        wanted = {(each.asset_key.to_user_string(), each.partition_key) for each in left.iterate_asset_partitions()}
-        for later in plan.pipeline.stages:
-            for partition, entry in entries_of(plan, later).items():
-                if entry and not entry.has_failed and (later.name, to_key(later.grain, partition)) in wanted:
-                    yield materialization(plan, later, partition, entry.path)
+    if dg.AssetKey(packed_dataset.name) not in left.asset_keys or not has_few_documents(plan, plan.register.names):
+        return
+    list(worker.carry_on([Goal()]))
+    plan, finishers = worker.corpus.plan(), dg.RunsFilter(tags={_FINISHES_BACKFILL: backfill_id})
+    if any(ready_tasks(plan, [Goal()])) or instance.get_runs_count(finishers):
+        return
+    worker.tag({_FINISHES_BACKFILL: backfill_id})
+    for stage in plan.pipeline.stages:
+        for _, key in left.filter_asset_keys({dg.AssetKey(stage.name)}).iterate_asset_partitions():
+            if not _has_files(plan.register, partition := from_key(stage.grain, key)):
+                yield materialization(plan, stage, partition, NO_FILES)
+            elif (entry := plan.entry(stage, partition)) and not entry.has_failed:
+                yield materialization(plan, stage, partition, entry.path)

@@ -42,10 +42,11 @@ class History:
         tags = self.instance.event_log_storage.get_latest_tags_by_partition(self.key, kind, [DATA_VERSION])
         return {partition: own[DATA_VERSION] for partition, own in tags.items()}
 
-    def statuses(self, partitions: dg.PartitionsDefinition | None, keys: list[Key]) -> dict[Key, str]:
+    def statuses(self, partitions: dg.PartitionsDefinition | None) -> dict[Key, str]:
         """FAILED or IN_PROGRESS, for the partitions that Dagster shows so."""
         if partitions:
-            found = self.instance.get_status_by_partition(self.key, list(filter(None, keys)), partitions) or {}
+            keys = partitions.get_partition_keys(dynamic_partitions_store=self.instance)
+            found = self.instance.get_status_by_partition(self.key, keys, partitions) or {}
             return {key: status.name for key, status in found.items() if status}
         planned, latest = self.instance.get_latest_planned_materialization_info(self.key), self.latest()
         if not planned or (latest and latest.storage_id > planned.storage_id):

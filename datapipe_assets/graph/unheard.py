@@ -43,12 +43,8 @@ class AssetState:
         return digest(list(self.entries.items()), shared, self.is_building and None in self.entries.values())
 
     @cached_property
-    def keys(self) -> dict[Partition, Key]:
-        return {partition: to_key(self.stage.grain, partition) for partition in self.entries}
-
-    @cached_property
     def statuses(self) -> dict[Key, str]:
-        return self.history.statuses(definition(self.stage.grain, self.plan.layout), list(self.keys.values()))
+        return self.history.statuses(definition(self.stage.grain, self.plan.layout))
 
     @property
     def is_busy(self) -> bool:
@@ -59,7 +55,7 @@ class AssetState:
         heard, judged = self.history.commits(bool(self.stage.grain.value)), dict[Key, Entry]()
         # Shards without files come last in a crawl. They go first, as the overview shows the latest partition.
         for partition, entry in reversed(self.entries.items()):
-            key = self.keys[partition]
+            key = to_key(self.stage.grain, partition)
             if entry is None or (status := self.statuses.get(key)) == "IN_PROGRESS":
                 continue
             if entry.path != NO_FILES:
@@ -123,6 +119,6 @@ class AssetState:
         held = [f"Held, and left out of the dataset: {', '.join(self.plan.held)}."] if self.plan.held else []
         verdict = Verdict(passed=not lines, message="\n\n".join([*(lines or ["Up to date."]), *held]))
         # The lineage colours an asset by errors alone, and would leave an outdated one green.
-        is_outdated = any(self.keys[each] in heard for each in missing) if self.entries else bool(heard)
+        is_outdated = any(to_key(self.stage.grain, each) in heard for each in missing) if self.entries else bool(heard)
         is_error = bool(failures) or (is_outdated and not self.is_building)
         yield self.history.evaluation(UP_TO_DATE, None, verdict, is_error).with_metadata({**totals, "state": mark})
