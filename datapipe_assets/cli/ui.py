@@ -14,7 +14,7 @@ from datapipe_assets.errors import DatapipeError
 from datapipe_assets.resources.errors import ResourceError
 
 _LOOPBACK = "127.0.0.1"
-_LAST_PORT, _STOPPING_SECONDS = 65535, 10
+_LAST_PORT, _REPORTING_SECONDS, _STOPPING_SECONDS = 65535, 180, 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> None:
         end_lost_runs(instance)
         try:
             say("Telling Dagster what the home holds.")
-            mirror(instance, corpus, {})
+            if not mirror(instance, corpus, {}, seconds=_REPORTING_SECONDS):
+                say("That takes long for a home of this size. The sensor `mirror_store` goes on with it.")
             say(f"Landing folder: {home.landing(corpus.recipe)}")
         except (DatapipeError, ResourceError) as mistake:
             say(f"{mistake} Nothing is built until that is mended.")
