@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from datapipe_assets.cli.main import COMMANDS
 from datapipe_assets.home import Home, ensure_home
 from deploy import services
 from deploy.services import BUCKET, HOST, Environment, running
@@ -54,10 +53,8 @@ def local_cluster(folder: Path, port: int) -> Iterator[Cluster]:
         start("webserver", _BIN / "dagster-webserver", *workspace, "--host", HOST, "--port", port, port=port)
         celery = (_BIN / "celery", "--app", "dagster_celery.app", "worker", "--concurrency", 1, "--queues", "dagster")
         workers = [start(f"worker-{number}", *celery, "--hostname", f"worker-{number}@%h") for number in (1, 2)]
-        if "pages" in COMMANDS:
-            start(
-                "pages", sys.executable, "-m", "datapipe_assets.cli.main", "pages", "--host", HOST, "--port", pages_port
-            )
+        pages = (sys.executable, "-m", "datapipe_assets.cli.main", "pages", "--host", HOST, "--port", pages_port)
+        start("pages", *pages, port=pages_port)
         start("daemon", _BIN / "dagster-daemon", "run", *workspace)
         yield Cluster(home, environment, workers)
 

@@ -32,7 +32,6 @@ def run(args: argparse.Namespace) -> None:
     from filelock import FileLock, Timeout
 
     from datapipe_assets.automation.failures import end_lost_runs
-    from datapipe_assets.cli.main import COMMANDS
     from datapipe_assets.cli.printing import say
     from datapipe_assets.graph.metadata import PAGES_VARIABLE
     from datapipe_assets.graph.mirror import mirror
@@ -46,11 +45,12 @@ def run(args: argparse.Namespace) -> None:
         raise DatapipeError(f"`datapipe ui` is already running on {home.folder}.") from None
     os.environ |= {HOME_VARIABLE: str(home.folder), "DAGSTER_HOME": str(home.dagster_folder)}
     dagster = ["dagster", "dev", "--module-name", "datapipe_assets.definitions", "--log-level", "warning"]
-    servers = {"Dagster UI": (args.port, dagster)}
-    if "pages" in COMMANDS:
-        port = next(filter(_is_free, [*range(args.port + 1, _LAST_PORT + 1), *range(args.port - 1, 0, -1)]))
-        servers["Pages for the data lead"] = port, ["datapipe_assets.cli.main", "pages"]
-        os.environ.setdefault(PAGES_VARIABLE, f"http://{_LOOPBACK}:{port}")
+    port = next(filter(_is_free, [*range(args.port + 1, _LAST_PORT + 1), *range(args.port - 1, 0, -1)]))
+    servers = {
+        "Dagster UI": (args.port, dagster),
+        "Pages for the data lead": (port, ["datapipe_assets.cli.main", "pages"]),
+    }
+    os.environ.setdefault(PAGES_VARIABLE, f"http://{_LOOPBACK}:{port}")
     with dg.DagsterInstance.get() as instance:
         end_lost_runs(instance)
         try:

@@ -44,7 +44,7 @@ def definition_metadata(pipeline: Pipeline, stage: Stage) -> Metadata:
     links = _link("corpus_report", "/")
     if stage.per_document:
         links |= _link("browse_documents", "/documents", stage=stage.name)
-    if stage.histograms:
+    if stage.histograms and stage.per_document:
         links |= _link("try_a_threshold", "/threshold", stage=stage.name)
     if not stage.grain.value:
         links |= _link("take_documents_down", "/takedown")

@@ -26,8 +26,7 @@ fragment Entries on MetadataEntry {
 class Ui:
     def __init__(self, datapipe, home, environment):
         self.datapipe, self.home, self.port = datapipe, home, free_port()
-        self.url, self.pages_url = f"http://127.0.0.1:{self.port}", "http://pages.example"
-        self.environment = {"DATAPIPE_PAGES_URL": self.pages_url, **environment}
+        self.url, self.environment = f"http://127.0.0.1:{self.port}", environment
         self.instance = dg.DagsterInstance.from_config(str(home.dagster_folder))
 
     def start(self):
