@@ -22,18 +22,18 @@ def test_a_cut_off_file_is_named(tmp_path, size):
         load_extractor(str(tmp_path / "cut.npz"))
 
 
-def test_another_format_is_refused(tmp_path, monkeypatch):
+def test_a_model_of_another_version_is_refused_with_advice(tmp_path, monkeypatch):
     model = load_extractor(MODEL)
     with monkeypatch.context() as patch:
-        patch.setattr(extractor_model, "FORMAT", 99)
-        save_extractor(model, tmp_path / "new.npz")
-    with pytest.raises(ResourceError, match="format 99"):
-        load_extractor(str(tmp_path / "new.npz"))
+        patch.setattr(extractor_model, "FORMAT", 1)
+        save_extractor(model, tmp_path / "old.npz")
+    with pytest.raises(ResourceError, match=r"old\.npz has format 1.*Train it again"):
+        load_extractor(str(tmp_path / "old.npz"))
 
 
-def test_trees_that_would_read_past_a_row_are_refused(tmp_path):
+def test_weights_that_the_kernel_would_read_past_are_refused(tmp_path):
     model = load_extractor(MODEL)
-    wrong = model.first._replace(features=np.full_like(model.first.features, 255))
-    save_extractor(model._replace(first=wrong), tmp_path / "wrong.npz")
-    with pytest.raises(ResourceError, match="unknown features"):
+    wrong = model.network._replace(first=model.network.first[:-4])
+    save_extractor(model._replace(network=wrong), tmp_path / "wrong.npz")
+    with pytest.raises(ResourceError, match="`first` has the wrong shape"):
         load_extractor(str(tmp_path / "wrong.npz"))

@@ -16,9 +16,9 @@ from datapipe_assets.stages.extract.scan.parser import parse
 from training.extractor.measures import SHINGLE, shingles_of, squeezed, words_of
 from training.extractor.pages import SourcePage
 
-_PAGE_WEIGHTS = {"wcxb": 1.0, "scrapinghub": 3.0, "magic_html": 2.0, "harvest": 1.5, "trafilatura": 1.0}
+_PAGE_WEIGHTS = {"wcxb": 1.0, "scrapinghub": 3.0, "magic_html": 2.0, "harvest": 1.5, "trafilatura": 0.8, "manuals": 0.5}
 _WEAK_ARTICLE_WEIGHT, _WEAK_WEIGHT = 0.5, 0.15
-_SNIPPET_WEIGHT = 0.1
+_SNIPPET_WEIGHT = 0.3
 _MIN_GOLD_FOUND = 0.5
 
 
@@ -27,6 +27,8 @@ class Example(NamedTuple):
     layout: Layout
     labels: np.ndarray
     weights: np.ndarray
+    importance: float
+    """How far the page's labels are trusted. The weights include it."""
 
 
 def examples_from(pages: Iterable[SourcePage]) -> Iterator[Example]:
@@ -41,15 +43,26 @@ def examples_from(pages: Iterable[SourcePage]) -> Iterator[Example]:
 def example_of(page: SourcePage, layout: Layout, main_text: str) -> Example:
     texts = block_texts(layout)
     labels, found = _align(texts, main_text)
-    sizes = layout.counts[:, SIZE] + 2.0
-    # A block's weight is about what a mistake on it takes from the page's F1.
-    weights = np.minimum(sizes / (labels @ sizes + 100), 0.2)
+    weights = block_weights(layout, labels)
+    if not page.gold_text:  # Trafilatura keeps or drops a title by chance.
+        weights[layout.blocks["level"] == 1] = 0
     if not page.gold_text and page.must_have:
-        weights *= _WEAK_ARTICLE_WEIGHT
         _apply_snippets(page, [squeezed(text) for text in texts], labels, weights)
     weak = _WEAK_ARTICLE_WEIGHT if page.page_type == "article" or page.origin == "htmldate" else _WEAK_WEIGHT
-    weights *= _PAGE_WEIGHTS.get(page.collection, weak) * (found >= _MIN_GOLD_FOUND)
-    return Example(page, layout, labels, weights)
+    importance = _PAGE_WEIGHTS.get(page.collection, weak) * (found >= _MIN_GOLD_FOUND)
+    return Example(page, compact(layout), labels, weights * importance, importance)
+
+
+def block_weights(layout: Layout, labels: np.ndarray) -> np.ndarray:
+    """About what a mistake on each block takes from the page's F1, and more for short ones, such as "Share this"."""
+    sizes = layout.counts[:, SIZE]
+    return np.minimum((sizes + 10) / (labels @ (sizes + 2) + 100), 0.2)
+
+
+def compact(layout: Layout) -> Layout:
+    """Its arrays are the used parts of far larger buffers."""
+    tree, *arrays = layout
+    return Layout(tree._replace(nodes=tree.nodes.copy()), *(array.copy() for array in arrays))
 
 
 def _align(texts: list[str], main_text: str) -> tuple[np.ndarray, float]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from training.extractor.pages import SourcePage
 
@@ -21,9 +22,19 @@ def shingles_of(words: Sequence[str]) -> list[tuple[str, ...]]:
     return list(zip(*(words[skip:] for skip in range(SHINGLE)), strict=False))
 
 
-def shingle_f1(text: str, gold: str) -> float:
+class Match(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
+def shingle_match(text: str, gold: str) -> Match:
     found, wanted = Counter(shingles_of(words_of(text))), Counter(shingles_of(words_of(gold)))
-    return 2 * (found & wanted).total() / (found.total() + wanted.total()) if found or wanted else 1.0
+    if not found and not wanted:
+        return Match(1, 1, 1)
+    shared = (found & wanted).total()
+    precision, recall = shared / max(found.total(), 1), shared / max(wanted.total(), 1)
+    return Match(precision, recall, 2 * shared / (found.total() + wanted.total()))
 
 
 def squeezed(text: str) -> str:
@@ -43,6 +54,6 @@ def f1_of(pages: Sequence[SourcePage], texts: Sequence[str]) -> float:
     """The mean F1 on shingles where pages have gold text, else F1 over all their snippets."""
     pairs = list(zip(texts, pages, strict=True))
     if all(page.gold_text for page in pages):
-        return sum(shingle_f1(text, page.gold_text or "") for text, page in pairs) / len(pages)
+        return sum(shingle_match(text, page.gold_text or "").f1 for text, page in pairs) / len(pages)
     hits, mistakes = map(sum, zip(*(snippet_counts(text, page) for text, page in pairs), strict=True))
     return 2 * hits / (2 * hits + mistakes)

@@ -7,13 +7,14 @@ from numba import njit
 
 from datapipe_assets.resources.extractor_model import WORD_BITS, WORD_MODELS
 from datapipe_assets.stages.extract.layout.layout import SIZE
-from datapipe_assets.stages.extract.model.features import CONTAINER, PATH, PURITY, WORDING
+from datapipe_assets.stages.extract.model.words import CONTAINER, FORUM, PATH, PURITY, STORY, WORDING
 from training.extractor.labels import Example
 
 _MIN_HOSTS = 4
 _EPOCHS = 3
-_RATE = 0.25
+_RATES = {PURITY: 0.25, CONTAINER: 0.25, PATH: 0.15, WORDING: 0.25, FORUM: 0.12, STORY: 0.12}
 _DAMPING = 0.02
+_PAGE_WEIGHT = 0.1
 
 
 def fit_words(examples: Sequence[Example]) -> np.ndarray:
@@ -26,14 +27,14 @@ def fit_words(examples: Sequence[Example]) -> np.ndarray:
         for kind, words in enumerate((element_words, page.block_words[: page.blocks["end_word"][-1]])):
             hosts[kind, words] += last_host[kind, words] != host
             last_host[kind, words] = host
-    rates = np.where(hosts >= _MIN_HOSTS, _RATE, 0.0)
+    rates = {model: rate * (hosts[int(model == WORDING)] >= _MIN_HOSTS) for model, rate in _RATES.items()}
 
     weights, squares = np.zeros((WORD_MODELS, 1 << WORD_BITS)), np.full((WORD_MODELS, 1 << WORD_BITS), _DAMPING)
     lessons, random = [_lessons(example) for example in examples], np.random.default_rng(0)
     for _ in range(_EPOCHS):
         for number in random.permutation(len(lessons)):
             for model, lesson in lessons[number].items():
-                _learn(lesson, rates[int(model == WORDING)], weights[model], squares[model])
+                _learn(lesson, rates[model], weights[model], squares[model])
     return np.ascontiguousarray(weights.T.astype(np.float16), np.float32)
 
 
@@ -57,7 +58,7 @@ def _lessons(example: Example) -> dict[int, tuple]:
     element_weights = np.minimum(np.sqrt(np.maximum(mass, 0) * weights.mean()), 0.1)
     of_elements, alone = (example.layout.element_words, spans(elements)), np.full(len(elements), -1)
     parents = np.append(-1, elements["parent"][1:])
-    return {
+    lessons = {
         PURITY: (*of_elements, alone, within(labels * weights) / (mass + 1e-9), element_weights),
         CONTAINER: (*of_elements, alone, fit**8, np.minimum(mass, 1) * 0.1),
         PATH: (*of_elements, parents, held(labels * weights) / (held(weights) + 1e-9), held(weights)),
@@ -66,9 +67,15 @@ def _lessons(example: Example) -> dict[int, tuple]:
             spans(blocks),
             np.full(len(blocks), -1),
             labels,
-            np.minimum(weights, 0.03),
+            np.clip(weights, 0.006 * example.importance * (weights > 0), 0.02),
         ),
     }
+    if example.page.page_type:
+        distinct = np.unique(example.layout.element_words[: elements["end_word"][-1]])
+        whole_page = distinct, np.array([[0, len(distinct)]], np.int32), np.array([-1])
+        for model, types in ((FORUM, ["forum"]), (STORY, ["article", "documentation"])):
+            lessons[model] = (*whole_page, np.array([float(example.page.page_type in types)]), np.array([_PAGE_WEIGHT]))
+    return lessons
 
 
 @njit(cache=True)

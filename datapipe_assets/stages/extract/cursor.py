@@ -1,33 +1,17 @@
-"""Compiles numba kernels, and reads bytes inside them."""
+"""What the extractor's kernels share, beyond `text/kernels.py`: searches, hashes and tables of names."""
 
-import zlib
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit, types
-from numba.extending import register_jitable
+from numba import types
 
-# Callers bring every buffer, so kernels can do without reference counting, which would double their time.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-helper = register_jitable(**_OPTIONS, forceinline=True)
-as_int: Any = np.int64  # In a kernel, `int` leaves narrow and unsigned types as they are.
+from datapipe_assets.text.kernels import SPACE, as_int, peek, small_helper
 
-END = -1
-LT, GT, SLASH, EQUALS, QUOTE, APOSTROPHE, AMPERSAND, SPACE, NEWLINE, TAB, DASH, BANG = b"<>/=\"'& \n\t-!"
-HASH_SIGN, SEMICOLON, QUESTION_MARK, DIGIT_ZERO, BACKSLASH, DOLLAR, RETURN = b"#;?0\\$\r"
+LT, GT, SLASH, EQUALS, AMPERSAND, DASH, BANG = b"<>/=&-!"
+HASH_SIGN, SEMICOLON, DIGIT_ZERO, BACKSLASH, DOLLAR, RETURN = b"#;0\\$\r"
+_KEY_MASK = (1 << 62) - 1
 _memchr: Any = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
-_SOURCES = [zlib.crc32(file.read_bytes()) for file in sorted(Path(__file__).parent.rglob("*.py"))]
-
-
-def kernel(function: Callable) -> Any:
-    """Compiled on first use, and kept on disk until any source file of the extractor changes."""
-    compiled = njit(cache=True, **_OPTIONS)(function)
-    if hasattr(compiled, "_cache"):  # Not so under NUMBA_DISABLE_JIT.
-        # Numba watches only the kernel's own file, and would go on running the old code of helpers in others.
-        compiled._cache._cache_file._source_stamp = _SOURCES
-    return compiled
 
 
 def record(fields: str, kind: type = np.int32) -> np.dtype:
@@ -38,29 +22,14 @@ def literal(text: str) -> np.ndarray:
     return np.frombuffer(text.encode(), np.uint8)
 
 
-@helper
-def peek(data: np.ndarray, at: int) -> int:
-    return as_int(data[np.uintp(at)]) if np.uintp(at) < np.uintp(len(data)) else END
-
-
-@helper
+@small_helper
 def is_space(byte: int) -> bool:
     return 0 <= byte <= SPACE
 
 
-@helper
-def is_letter(byte: int) -> bool:
-    return 97 <= (byte | 32) <= 122
-
-
-@helper
-def is_digit(byte: int) -> bool:
-    return 48 <= byte <= 57
-
-
-@helper
-def find(data: np.ndarray, byte: int, at: int, end: int) -> int:
-    """Where `byte` next occurs before `end`, or else `end`."""
+@small_helper
+def find_byte(data: np.ndarray, byte: int, at: int, end: int) -> int:
+    """Where `byte` next occurs before `end`, or else `end`. Quicker than `kernels.find` over long stretches."""
     if at >= end:
         return end
     start = as_int(data.ctypes.data)
@@ -68,7 +37,7 @@ def find(data: np.ndarray, byte: int, at: int, end: int) -> int:
     return found - start if found else end
 
 
-@helper
+@small_helper
 def matches(data: np.ndarray, at: int, word: np.ndarray) -> bool:
     """Whether the lower-case `word` stands at `at`, in either case."""
     same = 0
@@ -77,13 +46,13 @@ def matches(data: np.ndarray, at: int, word: np.ndarray) -> bool:
     return same == len(word)
 
 
-@helper
+@small_helper
 def extend_hash(value: int, byte: int) -> int:
     """Letter case makes no difference."""
     return value * 16777619 + (byte | 32)
 
 
-@helper
+@small_helper
 def read_name(data: np.ndarray, at: int) -> tuple[int, int]:
     """The hash of the tag's or attribute's name at `at`, and where it ends."""
     value, byte = 0, peek(data, at)
@@ -110,10 +79,7 @@ def name_table(values: Mapping[str, int], extend: Callable[[int, int], int] = ex
     return table
 
 
-_KEY_MASK = (1 << 62) - 1
-
-
-@helper
+@small_helper
 def look_up(table: np.ndarray, key: int) -> int:
     """The value of the name that has this hash, or 0."""
     slot = np.uintp(key & (len(table) - 1))

@@ -6,14 +6,19 @@ from datapipe_assets.resources.extractor_model import Extractor
 from datapipe_assets.stages.extract.layout.reader import read_layout
 from datapipe_assets.stages.extract.linked_data import body_in_linked_data
 from datapipe_assets.stages.extract.markdown.writer import write_markdown
-from datapipe_assets.stages.extract.model.scores import choose_blocks, score_blocks
+from datapipe_assets.stages.extract.model.choice import choose_blocks
+from datapipe_assets.stages.extract.model.features import describe
+from datapipe_assets.stages.extract.model.network import chances_of
 from datapipe_assets.stages.extract.scan.nodes import Tree
 from datapipe_assets.stages.extract.scan.parser import parse
 
 
 def main_text(tree: Tree, model: Extractor) -> str:
     page = read_layout(tree)
-    text = write_markdown(page, choose_blocks(page, score_blocks(page, model))) if len(page.blocks) else ""
+    text = ""
+    if len(page.blocks):
+        chances = chances_of(describe(page, model.word_weights), model.network)
+        text = write_markdown(page, choose_blocks(page, chances))
     body = body_in_linked_data(tree, len(text))
     return all_text(parse(body)) if body else text
 

@@ -7,7 +7,7 @@ from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.extraction import Extraction as Settings
 from datapipe_assets.resources.extractor_model import Extractor
 from datapipe_assets.stages.extract import parsers
-from datapipe_assets.stages.extract.clean import clean_spaced_text, clean_text
+from datapipe_assets.stages.extract.clean import clean_characters, clean_spaced_text, clean_text
 from datapipe_assets.stages.extract.engine import all_text, main_text
 from datapipe_assets.stages.extract.fates import NO_TEXT, Refused
 from datapipe_assets.stages.extract.isolation import isolated
@@ -89,4 +89,4 @@ def _result(text: str | Refused, engine: str, title: str | None) -> Extraction:
 
 def _title_of(tree: Tree) -> str | None:
     start, end = tree.facts["title"], tree.facts["title_end"]
-    return " ".join(clean_text(decoded(tree.html[start : min(end, start + _MAX_TITLE_BYTES)])).split()) or None
+    return " ".join(clean_characters(decoded(tree.html[start : min(end, start + _MAX_TITLE_BYTES)])).split()) or None

@@ -17,6 +17,7 @@ KATEX = f'<span class="katex"><span class="katex-mathml">{MATH}</span>{DRAWN}</s
     [
         KATEX,
         MATH,
+        KATEX.replace(MATH, f"\n q\n \n =\n \n {TEX}\n"),
         f'<span data-math="{TEX}"><span class="katex">{DRAWN}</span></span>',
         f'<span data-latex="{TEX}"></span>',
         f'<span class="ql-formula" data-value="{TEX}">{DRAWN}</span>',
@@ -95,9 +96,21 @@ def test_mathml_without_its_source_is_converted(mathml, latex):
     assert shown(f"a <mjx-container class=MathJax>{drawn}</mjx-container>") == f"a ${latex}$"
 
 
+def test_what_katex_has_only_drawn_is_converted():
+    def stack(kind, *boxes):
+        drawn = "".join(f'<span style="top:{top}em"><span class=mord>{text}</span></span>' for top, text in boxes)
+        return f"<span class={kind}><span class=vlist-t><span class=vlist>{drawn}</span></span></span>"
+
+    power, index = stack("msupsub", (-3.06, 2)), stack("msupsub", (-2.55, "i"))
+    fraction = stack("mfrac", (-2.6, f"<span>α</span>{index}"), (-3.2, ""), (-3.4, f"<span>x</span>{power}"))
+    html = f"a <span class=katex><span class=katex-html>{fraction}</span></span>"
+    assert shown(html) == r"a $\frac{x^{2}}{\alpha_{i}}$"
+
+
 def test_what_mathjax_has_only_drawn_is_converted():
     x, two = '<g data-mml-node="mi"><use data-c="1D465"/></g>', '<g data-mml-node="mn"><use data-c="32"/></g>'
-    svg = f'<svg><g data-mml-node="math"><g data-mml-node="msubsup">{x}{two}{x}</g></g></svg>'
+    raised = two.replace("<g ", '<g transform="translate(605,413) scale(0.707)" ')
+    svg = f'<svg><g data-mml-node="math"><g data-mml-node="msubsup">{x}{raised}{x}</g></g></svg>'
     x, two = '<mjx-mi><mjx-c class="mjx-c1D465"></mjx-c></mjx-mi>', '<mjx-mn><mjx-c class="mjx-c32"></mjx-c></mjx-mn>'
     boxes = f"<mjx-math><mjx-msubsup>{x}<mjx-script>{two}{x}</mjx-script></mjx-msubsup></mjx-math>"
     for drawn in (svg, boxes):
@@ -113,6 +126,8 @@ def test_what_mathjax_has_only_drawn_is_converted():
         (r"type <code>\(x^2\)</code>", r"type `\(x^2\)`"),
         (r'a <img alt="C:\Users\anna.png" src="a.png?text=b"><img src="/p?math=">', "a"),
         ('<span class="math">Mathematics</span> <div class="math"><p>a</p></div>', "Mathematics\n\na"),
+        ('a <a class="math"><img src="b.png" alt="School logo"></a>', "a"),
+        ('a <script type="math/mml"><math><msqrt><mi>x</mi></msqrt></math></script>', r"a $\sqrt{x}$"),
         (f"a <span hidden>{KATEX}</span>", "a"),
         (f"<ul><li>a $${TEX}$$<li>{KATEX}</ul>", f"- a\n\n$${TEX}$$\n\n- ${TEX}$"),
     ],

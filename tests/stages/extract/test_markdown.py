@@ -26,6 +26,7 @@ def test_headings(html, text):
     ("html", "text"),
     [
         ("a<ul><li>b<li>c<ol><li>d<ul><li>e</ul><li>f</ol></ul>g", "a\n\n- b\n- c\n  1. d\n     - e\n  2. f\n\ng"),
+        ("<ul><li><ul><li>a<li>b</ul></ul>", "- a\n- b"),
         ("<ul><li>a</ul><ul><li>b</ul>", "- a\n\n- b"),
         ("<ul><li>a</li><ul><li>b</ul><li>c</ul>", "- a\n  - b\n- c"),
         ("<ol start=9><li>a<li><p>b<p>c<br>d<li value=20>e<li>f</ol>", "9. a\n10. b\n    c\n    d\n20. e\n21. f"),

@@ -171,6 +171,7 @@ def test_pages_past_a_limit_are_refused_by_name_and_cost_no_other(name):
     "sloppy",
     [
         "<div>" * 1000,
+        "<span class=katex><span class=katex-html>" + "<span class=sqrt><i></i><span class=vlist>" * 40 + "x",
         "<b><p>a</b></p>" * 3000,
         "<p>" + "".join(f"<b class=c{n}>" for n in range(500)) + "a</p>" + "<p>b</p>" * 1500,
         "<select>" + "<option>a" * 5000 + "</select>",
@@ -178,7 +179,7 @@ def test_pages_past_a_limit_are_refused_by_name_and_cost_no_other(name):
         "<ul>" + "<li><a href=x>a" * 5000 + "</a></ul>",
         "<svg>" + "<path/>" * 5000 + "</svg>",
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_sloppy_markup_is_within_the_limits(sloppy):
     assert extract(article(sloppy)).fate == "kept"

@@ -80,6 +80,12 @@ def test_long_hidden_text_stays_out_of_a_page_that_shows_its_own():
     assert shown(f"<p>{PARAGRAPH}<div hidden>{PARAGRAPH * 2}</div>") == PARAGRAPH
 
 
+def test_a_hidden_article_need_only_outweigh_what_is_shown():
+    assert (
+        shown(f"<footer>{PARAGRAPH}</footer><div hidden><article>{PARAGRAPH * 2}</article></div>").count("ferry") == 6
+    )
+
+
 @pytest.mark.parametrize(
     "veiled",
     [

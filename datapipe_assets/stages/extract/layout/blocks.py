@@ -2,34 +2,31 @@
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import (
-    DIGIT_ZERO,
-    NEWLINE,
-    RETURN,
-    SPACE,
-    as_int,
-    helper,
-    is_digit,
-    is_letter,
-    kernel,
-    peek,
-    record,
-)
 from datapipe_assets.stages.extract.layout import layout, marks
-from datapipe_assets.stages.extract.layout.roles import INHERITED, count_numbers, is_menu, mark_of, role_of
-from datapipe_assets.stages.extract.layout.text import LITERAL, copy_text, count_text
+from datapipe_assets.stages.extract.layout.listings import count_numbers
+from datapipe_assets.stages.extract.layout.pen import (
+    AFTER_BLOCK,
+    AFTER_ELEMENT,
+    AFTER_LINK,
+    BETWEEN_ELEMENTS,
+    BETWEEN_LINKS,
+    NO_SEAM,
+    NONE,
+    break_line,
+    close_block,
+    end_line,
+    put,
+    put_space,
+    write_placeholder,
+    write_text,
+)
+from datapipe_assets.stages.extract.layout.roles import INHERITED, is_menu, mark_of, role_of
 from datapipe_assets.stages.extract.scan import flags, tags
+from datapipe_assets.text.kernels import NEWLINE, SPACE, as_int, kernel, small_helper
 
-PEN = record("size start holder lowest blocks elements seam is_marked owes_line after_drop_cap hidden shown", np.int64)
-"""The state of writing. `size` is the text's, and `start` the open block's. `holder` is the element that holds all of
-that block's text so far, and `lowest` the outermost one visited since. `seam` says what lay between the last text and
-the next. `owes_line` says that a newline was written for a line's end, so that one in the text would be the same.
-`hidden` and `shown` are bytes of text outside links."""
-
-_NONE = -1
-_NO_SEAM, _AFTER_ELEMENT, _BETWEEN_ELEMENTS, _AFTER_LINK, _BETWEEN_LINKS, _AFTER_BLOCK = range(6)
 _PARAGRAPH_BYTES = 150
-_FORMULA_WORDS = 3
+_MAIN_TAGS = tags.MAIN | tags.ARTICLE | tags.TOP_HEADING
+_SIGN_OF_MAIN_TEXT = 3  # Hidden text with one of those tags counts so many times.
 
 
 @kernel
@@ -47,73 +44,74 @@ def cut_blocks(
 ) -> None:
     """With `unveils`, hidden elements that hold as much as a paragraph count as shown."""
     pen, number, current = pens[0], 1, 0
-    text[0], pen.size, pen.start, pen.holder = NEWLINE, 1, 1, _NONE
+    text[0], pen.size, pen.start, pen.holder = NEWLINE, 1, 1, NONE
     _open_root(elements[0], len(nodes))
     pen.elements = 1
     counts[0] = 0
     while True:
         around, row = elements[np.uintp(current)], counts[np.uintp(pen.blocks)]
-        ends_block = False
         if number >= around.until:
-            ends_block = _leave(pen, text, elements, current) or not current
+            if not current or (_leave(pen, text, elements, current) and not pen.after_drop_cap):
+                close_block(pen, text, blocks, counts)
             if not current:
-                _close_block(pen, text, blocks, counts)
                 return
             current = as_int(around.parent)
-        elif nodes[np.uintp(number)].tag == tags.TEXT:
-            _write_text(pen, text, html, nodes, number, around, current, row)
+            continue
+        node = nodes[np.uintp(number)]
+        if node.tag == tags.TEXT:
+            write_text(pen, text, html, nodes, number, around, current, row)
             number += 1
+            continue
+
+        traits, in_code = tags.TRAITS[np.uintp(node.tag)], around.flags & flags.CODE > 0
+        if _is_passed_over(node, number, around, keeps_menus):
+            own, ends_block = flags.ORNAMENT, traits & tags.BLOCK > 0 and node.tag != tags.NOSCRIPT and not in_code
         else:
-            node = nodes[np.uintp(number)]
-            traits, in_code = tags.TRAITS[np.uintp(node.tag)], around.flags & flags.CODE > 0
-            row[layout.TAGS] += 1
-            is_empty = not node.plain + node.linked and not (node.holds | traits) & tags.PICTURE_OR_INPUT
-            is_idle = is_empty and not in_code and not traits & (tags.CELL | tags.ROW | tags.BREAK | tags.FORMULA)
-            if traits & tags.UNSHOWN and not node.flags & (flags.REVEALED | flags.EMBEDDED):
-                own = flags.ORNAMENT
-            elif (is_idle and traits & tags.BLOCK) or (not keeps_menus and is_menu(node, around, around.prose > 1)):
-                own, ends_block = flags.ORNAMENT, not in_code and node.tag != tags.NOSCRIPT
-            elif is_idle and node.end == number + 1 and not node.style_end:
-                own = flags.ORNAMENT
-            else:
-                own = role_of(html, nodes, number, around, facts["has_tex_scripts"] > 0)
-            if own & flags.HIDDEN and node.plain >= _PARAGRAPH_BYTES and not own & flags.ORNAMENT:
-                pen.hidden += node.plain
-                own = own & ~flags.HIDDEN | flags.FOLDED if unveils else own
-
-            if own & (flags.HIDDEN | flags.ORNAMENT):
-                number = as_int(node.end)
-            elif node.tag == tags.BR:
-                ends_block = _break_line(pen, text, around.flags, row)
-                number += 1
-            else:
-                row[layout.LINKS] += node.tag == tags.A
-                row[layout.IMAGES] += node.tag == tags.IMG
-                row[layout.INPUTS] += node.tag == tags.INPUT
-                if traits & tags.PICTURE_OR_INPUT and not own & flags.EMBEDDED:
-                    number += 1
-                    continue
-                inner = _open_element(pen, elements, current, node, number, own)
-                if _starts_block(elements[inner], in_code) and not pen.after_drop_cap:
-                    _close_block(pen, text, blocks, counts)
-                _enter(pen, text, html, nodes, elements, inner)
-                current, number = inner, number + 1
-                if own & flags.EMBEDDED:
-                    _write_placeholder(pen, text, number - 1, inner, counts[np.uintp(pen.blocks)])
-                    number = as_int(node.end)
+            own, ends_block = role_of(html, nodes, number, around, facts["has_tex_scripts"] > 0), False
+        if own & flags.HIDDEN and node.plain >= _PARAGRAPH_BYTES and not own & flags.ORNAMENT:
+            pen.hidden += node.plain * (_SIGN_OF_MAIN_TEXT if (node.holds | traits) & _MAIN_TAGS else 1)
+            own = own & ~flags.HIDDEN | flags.FOLDED if unveils else own
+        is_shown = not own & (flags.HIDDEN | flags.ORNAMENT)
+        row[layout.TAGS] += 1
+        if is_shown and traits & (tags.LINK | tags.PICTURE_OR_INPUT):
+            row[layout.LINKS if node.tag == tags.A else layout.IMAGES if node.tag == tags.IMG else layout.INPUTS] += 1
+        opens = is_shown and (own & flags.EMBEDDED > 0 or not traits & tags.VOID)
+        if opens:
+            current = _open_element(pen, elements, current, node, number, own)
+            ends_block = _is_block(elements[np.uintp(current)], in_code)
+        elif is_shown and node.tag == tags.BR:
+            ends_block = break_line(pen, text, around.flags, row)
         if ends_block and not pen.after_drop_cap:
-            _close_block(pen, text, blocks, counts)
+            close_block(pen, text, blocks, counts)
+        if opens:
+            _enter(pen, text, html, nodes, elements, current)
+        if opens and own & flags.EMBEDDED:
+            write_placeholder(pen, text, number, current, counts[np.uintp(pen.blocks)])
+        number = number + 1 if opens and not own & flags.EMBEDDED else as_int(node.end)
 
 
-@helper
+@small_helper
+def _is_passed_over(node: np.void, number: int, around: np.void, keeps_menus: bool) -> bool:
+    """Most elements are empty or in menus, and need no look at their classes."""
+    traits = tags.TRAITS[np.uintp(node["tag"])]
+    if traits & tags.UNSHOWN:
+        return not node["flags"] & (flags.REVEALED | flags.EMBEDDED)
+    if around["flags"] & flags.CODE or traits & (tags.CELL | tags.ROW | tags.BREAK | tags.FORMULA):
+        return False
+    if node["plain"] or node["linked"] or (node["holds"] | traits) & tags.PICTURE_OR_INPUT:
+        return not keeps_menus and is_menu(node, around["follows_prose"] > 0)
+    return traits & tags.BLOCK > 0 or (node["end"] == number + 1 and not node["style_end"])
+
+
+@small_helper
 def _open_root(root: np.void, node_count: int) -> None:
     root["tag"], root["until"] = tags.BODY, node_count
     root["flags"] = root["inside"] = root["node"] = root["parent"] = root["depth"] = root["number"] = 0
     root["item"] = root["cell"] = root["table"] = root["frame"] = root["level"] = root["mark"] = root["start"] = 0
-    root["children"] = root["first_block"] = root["end_block"] = root["prose"] = 0
+    root["children"] = root["first_block"] = root["end_block"] = root["follows_prose"] = 0
 
 
-@helper
+@small_helper
 def _open_element(pen: np.void, elements: np.ndarray, parent_number: int, node: np.void, at: int, own: int) -> int:
     number, tag = pen["elements"], as_int(node["tag"])
     element, parent, traits = elements[np.uintp(number)], elements[np.uintp(parent_number)], tags.TRAITS[np.uintp(tag)]
@@ -132,15 +130,16 @@ def _open_element(pen: np.void, elements: np.ndarray, parent_number: int, node: 
     element.cell = number if traits & tags.CELL else 0 if tag == tags.TABLE else parent.cell
     element.frame = number if traits & (tags.ITEM | tags.DEFINITION | tags.QUOTE) else parent.frame
     element.level = tag - tags.H1 + 1 if traits & tags.HEADING else parent.level
-    element.children = element.first_block = element.end_block = element.mark = element.prose = 0
+    element.children = element.first_block = element.end_block = element.mark = 0
+    element.follows_prose = parent.follows_prose
     parent.children += traits & (tags.ITEM | tags.CELL) > 0
-    parent.prose += tag == tags.P and node["plain"] >= _PARAGRAPH_BYTES // 2
+    parent.follows_prose |= tag == tags.P and node["plain"] >= _PARAGRAPH_BYTES // 2
     element.number = parent.children
     return number
 
 
-@helper
-def _starts_block(element: np.void, in_code: bool) -> bool:
+@small_helper
+def _is_block(element: np.void, in_code: bool) -> bool:
     own = element["flags"]
     if in_code or own & flags.CODE:
         return not in_code
@@ -149,13 +148,13 @@ def _starts_block(element: np.void, in_code: bool) -> bool:
     return tags.TRAITS[np.uintp(element["tag"])] & tags.BLOCK > 0
 
 
-@helper
+@small_helper
 def _is_code_line(element: np.void) -> bool:
     traits = tags.TRAITS[np.uintp(element["tag"])]
     return element["flags"] & flags.LINE > 0 or (traits & tags.BLOCK > 0 and not traits & tags.CELL)
 
 
-@helper
+@small_helper
 def _enter(
     pen: np.void, text: np.ndarray, html: np.ndarray, nodes: np.ndarray, elements: np.ndarray, number: int
 ) -> None:
@@ -163,7 +162,7 @@ def _enter(
     around, own = elements[np.uintp(element.parent)], element.flags
     if around.flags & flags.CODE:
         if _is_code_line(element):
-            _end_line(pen, text)
+            end_line(pen, text, True)
             pen["owes_line"] = False
         elif element.tag == tags.SUP or element.tag == tags.SUB:
             element.mark = marks.RAISED if element.tag == tags.SUP else marks.LOWERED
@@ -173,20 +172,20 @@ def _enter(
                 element.mark = marks.LINE_NUMBER
     elif not own & flags.CODE:
         if own & flags.LINE and not own & flags.DROP_CAP:
-            _end_line(pen, text)
-        elif around.flags & flags.SPACED:
-            _put_space(pen, text)
-        if pen["seam"] == _AFTER_ELEMENT or pen["seam"] == _AFTER_LINK:
-            pen["seam"] = _BETWEEN_LINKS if pen["seam"] == _AFTER_LINK and element.tag == tags.A else _BETWEEN_ELEMENTS
+            end_line(pen, text, False)
+        elif around.flags & flags.SPACED or own & flags.APART:
+            put_space(pen, text)
+        if pen["seam"] == AFTER_ELEMENT or pen["seam"] == AFTER_LINK:
+            pen["seam"] = BETWEEN_LINKS if pen["seam"] == AFTER_LINK and element.tag == tags.A else BETWEEN_ELEMENTS
         if not own & flags.EMBEDDED:
             element.mark = mark_of(nodes, as_int(element.node), own, around)
     if element.mark:
-        _put(pen, text, element.mark)
-        pen["is_marked"], pen["seam"] = True, _NO_SEAM
+        put(pen, text, element.mark)
+        pen["is_marked"], pen["seam"] = True, NO_SEAM
     element.start = pen["size"]
 
 
-@helper
+@small_helper
 def _leave(pen: np.void, text: np.ndarray, elements: np.ndarray, number: int) -> bool:
     """Whether the block ends here."""
     element = elements[np.uintp(number)]
@@ -194,156 +193,26 @@ def _leave(pen: np.void, text: np.ndarray, elements: np.ndarray, number: int) ->
     if pen["lowest"] == number:
         pen["lowest"] = element.parent
     if element.mark:
-        _put(pen, text, element.mark + 1)
-    pen["seam"] = _AFTER_BLOCK if traits & tags.BLOCK else _AFTER_LINK if element.tag == tags.A else _AFTER_ELEMENT
+        put(pen, text, element.mark + 1)
+        pen["is_marked"] = True
+    pen["seam"] = AFTER_BLOCK if traits & tags.BLOCK else AFTER_LINK if element.tag == tags.A else AFTER_ELEMENT
     if around.flags & flags.CODE:
         is_always_a_line = own & flags.LINE or traits & (tags.ITEM | tags.ROW | tags.PREFORMATTED)
         if is_always_a_line and pen["size"] == element.start:
-            _put(pen, text, NEWLINE)
+            put(pen, text, NEWLINE)
             pen["owes_line"] = True
         elif _is_code_line(element):
-            _end_line(pen, text)
+            end_line(pen, text, True)
         return False
     if own & flags.CODE:
-        if pen["holder"] != _NONE:
+        if pen["holder"] != NONE:
             pen["holder"] = number
         return True
     if own & flags.DROP_CAP:
-        pen["after_drop_cap"], pen["seam"] = True, _AFTER_BLOCK if traits & tags.BLOCK else _NO_SEAM
+        pen["after_drop_cap"], pen["seam"] = True, AFTER_BLOCK if traits & tags.BLOCK else NO_SEAM
         pen["size"] -= text[pen["size"] - 1] == SPACE
     elif own & flags.LINE:
-        _end_line(pen, text)
+        end_line(pen, text, False)
     elif around.flags & flags.SPACED:
-        _put_space(pen, text)
-    return _starts_block(element, False)
-
-
-@helper
-def _write_text(
-    pen: np.void,
-    text: np.ndarray,
-    html: np.ndarray,
-    nodes: np.ndarray,
-    number: int,
-    around: np.void,
-    current: int,
-    row: np.ndarray,
-) -> None:
-    node, mode = nodes[np.uintp(number)], around["flags"] & ~LITERAL
-    at, seam = as_int(node.start), pen["seam"]
-    if not node.plain and not mode & (flags.CODE | flags.KEEPS_LINES):
-        if not (pen["after_drop_cap"] and seam == _AFTER_BLOCK):
-            _put_space(pen, text)
-        return
-    pen["seam"] = _NO_SEAM
-    if mode & flags.CODE:
-        before_block = node.end < around["until"] and tags.TRAITS[nodes[node.end].tag] & tags.BLOCK
-        is_between_lines = (seam == _AFTER_BLOCK or before_block) and not around["inside"] & tags.PREFORMATTED
-        is_in_scaffold = tags.TRAITS[around["tag"]] & (tags.LIST | tags.IN_TABLE | tags.ROW_GROUP | tags.ROW)
-        if not node.plain and (is_between_lines or is_in_scaffold):
-            return
-        if pen["owes_line"]:
-            at += peek(html, at) == RETURN
-            at += peek(html, at) == NEWLINE
-        pen["owes_line"] = False
-        mode |= LITERAL if around["tag"] == tags.XMP else 0
-    elif _are_apart(text, pen["size"], peek(html, at), seam) and not around["inside"] & tags.INLINE_CODE:
-        _put(pen, text, SPACE)
-    start = pen["size"]
-    pen["size"] = end = copy_text(html, at, as_int(node.stop), mode, text, start)
-    while end > start and (text[end - 1] == SPACE or text[end - 1] == NEWLINE):
-        end -= 1
-    if end > start:
-        added = count_text(text, start, end, row)
-        row[layout.SIZE] += added
-        row[layout.LINKED] += added if around["inside"] & tags.LINK else 0
-        row[layout.EMPHASISED] += added if around["inside"] & tags.EMPHASIS else 0
-        row[layout.LINKED_IN_PAGE] += added if mode & flags.IN_PAGE else 0
-        pen["shown"] += 0 if around["inside"] & tags.LINK else end - start
-        _hold(pen, current)
-
-
-@helper
-def _are_apart(text: np.ndarray, size: int, following: int, seam: int) -> bool:
-    """Whether a style sheet must be parting two elements that no white space parts, as in `<b>Anna</b><i>Admin</i>`."""
-    if seam not in (_BETWEEN_ELEMENTS, _BETWEEN_LINKS):
-        return False
-    last = as_int(text[size - 1])
-    if not (is_letter(last) or is_digit(last)) or not (is_letter(following) or is_digit(following)):
-        return False
-    is_capital = is_letter(following) and following < 97
-    return (is_capital and not (is_letter(last) and last < 97)) or (seam == _BETWEEN_LINKS and is_digit(following))
-
-
-@helper
-def _write_placeholder(pen: np.void, text: np.ndarray, node_number: int, element: int, row: np.ndarray) -> None:
-    _put(pen, text, marks.EMBEDDED)
-    unit = 100_000
-    while unit:
-        _put(pen, text, DIGIT_ZERO + node_number // unit % 10)
-        unit //= 10
-    _put(pen, text, marks.EMBEDDED + 1)
-    pen["is_marked"], pen["owes_line"], pen["seam"] = True, False, _NO_SEAM
-    row[layout.SIZE] += _FORMULA_WORDS
-    _hold(pen, element)
-
-
-@helper
-def _hold(pen: np.void, element: int) -> None:
-    pen["holder"] = pen["lowest"] = element if pen["holder"] == _NONE else pen["lowest"]
-    pen["after_drop_cap"] = False
-
-
-@helper
-def _break_line(pen: np.void, text: np.ndarray, mode: int, row: np.ndarray) -> bool:
-    """Whether this `<br>` is the second in a row, which ends a paragraph."""
-    if mode & flags.CODE:
-        if not pen["owes_line"] or pen["seam"] == _AFTER_BLOCK:
-            _put(pen, text, NEWLINE)
-        pen["owes_line"] = False
-        return False
-    row[layout.BREAKS] += 1
-    is_second = text[pen["size"] - 1] == NEWLINE and not pen["owes_line"]
-    _end_line(pen, text)
-    pen["owes_line"] = False
-    return is_second
-
-
-@helper
-def _end_line(pen: np.void, text: np.ndarray) -> None:
-    if text[np.uintp(pen["size"] - 1)] != NEWLINE:
-        _put(pen, text, NEWLINE)
-        pen["owes_line"] = True
-
-
-@helper
-def _put_space(pen: np.void, text: np.ndarray) -> None:
-    last = text[np.uintp(pen["size"] - 1)]
-    if last != SPACE and last != NEWLINE:
-        _put(pen, text, SPACE)
-
-
-@helper
-def _put(pen: np.void, text: np.ndarray, byte: int) -> None:
-    text[np.uintp(pen["size"])] = byte
-    pen["size"] += 1
-
-
-@helper
-def _close_block(pen: np.void, text: np.ndarray, blocks: np.ndarray, counts: np.ndarray) -> None:
-    if pen["holder"] == _NONE:
-        pen["size"] = pen["start"]
-    else:
-        while text[pen["size"] - 1] == SPACE or text[pen["size"] - 1] == NEWLINE:
-            pen["size"] -= 1
-        block = blocks[np.uintp(pen["blocks"])]
-        block.element, block.start, block.end, block.is_marked = (
-            pen["holder"],
-            pen["start"],
-            pen["size"],
-            pen["is_marked"],
-        )
-        _put(pen, text, NEWLINE)
-        pen["blocks"] += 1
-        counts[np.uintp(pen["blocks"])] = 0
-    pen["start"], pen["holder"], pen["is_marked"], pen["owes_line"] = pen["size"], _NONE, False, False
+        put_space(pen, text)
+    return _is_block(element, False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import as_int, helper, peek
+from datapipe_assets.text.kernels import as_int, peek, small_helper
 
 LETTER, CAPITAL, DIGIT, UNSPACED, STOP, COMMA, SYMBOL, ELLIPSIS, BLANK, ZERO_WIDTH, KIND_COUNT = range(11)
 NO_BREAK_SPACE, ESCAPE = 0xA0, 0x1B
@@ -30,12 +30,12 @@ def _kinds() -> np.ndarray:
 KINDS = _kinds()
 
 
-@helper
+@small_helper
 def kind_of(point: int) -> int:
     return as_int(KINDS[np.uintp(point)]) if point < 0x10000 else SYMBOL
 
 
-@helper
+@small_helper
 def read_character(data: np.ndarray, at: int) -> tuple[int, int]:
     """The code point at `at`, and where the next one starts. A byte that starts none reads as U+FFFD."""
     point = peek(data, at)
@@ -53,7 +53,7 @@ def read_character(data: np.ndarray, at: int) -> tuple[int, int]:
     return point, at + width
 
 
-@helper
+@small_helper
 def put_character(out: np.ndarray, size: int, point: int) -> int:
     if point < 0x80:
         out[np.uintp(size)] = point

@@ -4,19 +4,8 @@ from html.entities import html5
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import (
-    AMPERSAND,
-    DIGIT_ZERO,
-    HASH_SIGN,
-    SEMICOLON,
-    as_int,
-    helper,
-    is_digit,
-    is_letter,
-    look_up,
-    name_table,
-    peek,
-)
+from datapipe_assets.stages.extract.cursor import AMPERSAND, DIGIT_ZERO, HASH_SIGN, SEMICOLON, look_up, name_table
+from datapipe_assets.text.kernels import as_int, is_digit, is_letter, peek, small_helper
 
 POINT_BITS = 21
 _LONGEST_NAME = 32
@@ -24,7 +13,7 @@ _REPLACEMENT, _LAST_POINT, _X, _A = 0xFFFD, 0x10FFFF, ord("x"), ord("a")
 _WINDOWS_1252 = np.array([ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)) for byte in range(0x80, 0xA0)])
 
 
-@helper
+@small_helper
 def _extend_by_case(value: int, byte: int) -> int:
     return value * 16777619 + byte
 
@@ -34,7 +23,7 @@ _NAMES = name_table(
 )
 
 
-@helper
+@small_helper
 def read_reference(html: np.ndarray, at: int) -> tuple[int, int]:
     """What the `&` at `at` stands for, and where that ends. A second code point, if any, is above POINT_BITS."""
     points, end = AMPERSAND, at + 1

@@ -9,7 +9,7 @@ from datapipe_assets.stages.extract.scan.nodes import Tree
 
 _FIELDS = (
     "tag node until parent depth first_block end_block first_word end_word number children "
-    "item cell table frame level mark start prose"
+    "item cell table frame level mark start follows_prose"
 )
 ELEMENT = np.dtype(
     [("flags", np.int64), ("inside", np.int64)] + [(name, np.int32) for name in _FIELDS.split()], align=True
@@ -18,13 +18,34 @@ ELEMENT = np.dtype(
 
 `number` counts list items and cells among their siblings. `item`, `cell` and `table` are the nearest such elements,
 itself included, or 0; `frame` is the nearest item, term, definition or quote; `level` is the nearest heading's.
-`mark` is the mark that its text stands between, and `start` is where that text starts. `prose` counts the children
-so far that are paragraphs of some length."""
+`mark` is the mark that its text stands between, and `start` is where that text starts. `follows_prose` says that
+it, or an element around it, has had a paragraph of some length as a child."""
 
 PROSE_BLOCK, CODE_BLOCK, FORMULA_BLOCK = range(3)
-BLOCK = record("element start end kind level frame table is_marked first_word end_word hash last_kind")
-"""A paragraph, heading, item, cell, listing or formula. `element` is the deepest that holds all of it. `table` is 0
-unless the block is in a table of data. `is_marked` says that its text has marks."""
+
+
+class Block(NamedTuple):
+    """A paragraph, heading, item, cell, listing or formula."""
+
+    element: int
+    """The deepest that holds all of it."""
+    start: int
+    end: int
+    kind: int
+    level: int
+    frame: int
+    table: int
+    """0, unless it is in a table of data."""
+    is_marked: int
+    needs_care: int
+    """Its text cannot be copied into Markdown as it stands."""
+    first_word: int
+    end_word: int
+    hash: int
+    last_kind: int
+
+
+BLOCK = record(" ".join(Block._fields))
 
 (
     SIZE,  # In words, of which a character of an unspaced script is a fraction.

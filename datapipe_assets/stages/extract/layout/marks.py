@@ -5,3 +5,6 @@ RAISED, LOWERED, INLINE_CODE, MINOR_LINK, EMBEDDED, LINE_NUMBER = 0x01, 0x03, 0x
 
 A minor link may be a footnote's mark, a permalink or an edit link. Between the EMBEDDED marks stands the number of a
 node whose markup holds the text. LINE_NUMBER surrounds a number that begins a line of code."""
+
+APART = 0x14
+"""The Markdown writer's own: it stands on either side of what must start at the margin, after a blank line."""

@@ -2,24 +2,16 @@
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import (
-    BACKSLASH,
-    DOLLAR,
-    NEWLINE,
-    as_int,
-    extend_hash,
-    find,
-    helper,
-    kernel,
-    peek,
-)
+from datapipe_assets.stages.extract.cursor import BACKSLASH, DOLLAR, extend_hash, find_byte
 from datapipe_assets.stages.extract.layout import layout, marks
-from datapipe_assets.stages.extract.layout.blocks import PEN, cut_blocks
+from datapipe_assets.stages.extract.layout.blocks import cut_blocks
 from datapipe_assets.stages.extract.layout.layout import Layout
+from datapipe_assets.stages.extract.layout.pen import PEN
 from datapipe_assets.stages.extract.layout.styles import MAX_WORDS, add_words, word_number
 from datapipe_assets.stages.extract.layout.text import MAX_BLOCK_WORDS, copy_text, hash_words, last_kind
 from datapipe_assets.stages.extract.scan import flags, tags
 from datapipe_assets.stages.extract.scan.nodes import Tree
+from datapipe_assets.text.kernels import NEWLINE, as_int, find, is_any, is_digit, kernel, peek, small_helper
 
 # A page that hides nearly all its text shows it by script once it has loaded.
 _VEILED_TO_SHOWN = 3
@@ -29,8 +21,7 @@ _PAIR_SLOTS = 1 << 13
 _PLACEHOLDER_BYTES = 8
 # Tables also lay out whole pages and forum threads. Real cells are short, unless a header vouches for them.
 _MAX_CELL_BYTES, _MAX_CELL_BLOCKS, _WITH_HEADER = 600, 3, 4
-_MAX_HEADING_BYTES = 400
-_OPENING_BRACKET, _B = b"[b"
+_MAX_HEADING_BYTES, _MAX_EDIT_LINK_BYTES = 400, 16
 
 
 def read_layout(tree: Tree, keeps_menus: bool = False) -> Layout:
@@ -83,6 +74,8 @@ def _finish(
         start, end, element = as_int(block.start), as_int(block.end), elements[block.element]
         _widen(element, number, number + 1)
         _classify(block, element, text)
+        follows_heading = number > 0 and blocks[number - 1].level > 0
+        block.needs_care |= follows_heading and row[layout.LINKED] > 0 and end - start <= _MAX_EDIT_LINK_BYTES
         block.first_word, word_count = word_count, hash_words(text, start, end, block_words, word_count)
         block.end_word, block.last_kind = word_count, last_kind(text, start, end)
         value = end - start
@@ -108,26 +101,31 @@ def _finish(
             word_count = add_words(html, nodes[element.node], element_words, word_count + 1)
             if element.tag == tags.TABLE and _holds_data(elements, blocks, text, number, nodes[element.node].holds):
                 for inner in range(element.first_block, element.end_block):
-                    blocks[inner].table = number
+                    blocks[inner].table, blocks[inner].level = number, 0
         element.end_word = word_count
 
 
-@helper
+@small_helper
 def _classify(block: np.void, element: np.void, text: np.ndarray) -> None:
     start, end = as_int(block["start"]), as_int(block["end"])
     first, second = peek(text, start), peek(text, start + 1)
     is_placeholder = first == marks.EMBEDDED and end - start == _PLACEHOLDER_BYTES
-    is_tex = (first == BACKSLASH and second in (_OPENING_BRACKET, _B)) or first == second == DOLLAR
+    is_tex = (first == BACKSLASH and is_any(second, "[b")) or first == second == DOLLAR
     block["kind"] = layout.PROSE_BLOCK
     if element["flags"] & flags.CODE:
         block["kind"] = layout.CODE_BLOCK
     elif is_placeholder or is_tex:
         block["kind"] = layout.FORMULA_BLOCK
-    block["level"] = element["level"] if end - start <= _MAX_HEADING_BYTES else 0
+    block["level"] = element["level"] if end - start <= _MAX_HEADING_BYTES and not element["flags"] & flags.CODE else 0
     block["frame"], block["table"] = element["frame"], 0
+    # TeX, a sign of Markdown's, a heading of several lines, or an item that spells out its own bullet or number.
+    has_sign = find(text, start, end, "\\$[#`~") < end
+    has_sign |= block["level"] > 0 and find(text, start, end, "\n") < end
+    has_sign |= element["item"] > 0 and (is_any(first, "*-\xc2\xe2") or is_digit(first))
+    block["needs_care"] = has_sign or block["is_marked"] > 0 or block["kind"] != layout.PROSE_BLOCK
 
 
-@helper
+@small_helper
 def _holds_data(elements: np.ndarray, blocks: np.ndarray, text: np.ndarray, number: int, holds: int) -> bool:
     table, slack = elements[number], _WITH_HEADER if holds & tags.HEADER_CELL else 1
     if table.flags & flags.FOR_LAYOUT:
@@ -136,7 +134,7 @@ def _holds_data(elements: np.ndarray, blocks: np.ndarray, text: np.ndarray, numb
     for inner in range(table.first_block, table.end_block):
         block = blocks[inner]
         element = elements[block.element]
-        has_lines = find(text, NEWLINE, as_int(block.start), as_int(block.end)) < block.end
+        has_lines = find_byte(text, NEWLINE, as_int(block.start), as_int(block.end)) < block.end
         if element.table != number or (block.kind == layout.CODE_BLOCK and has_lines):
             return False
         if element.cell and element.cell != last_cell:
@@ -150,12 +148,12 @@ def _holds_data(elements: np.ndarray, blocks: np.ndarray, text: np.ndarray, numb
     return rows >= 2 and full_rows * 2 * slack >= rows
 
 
-@helper
+@small_helper
 def _pair_slot(words: np.ndarray, at: int) -> int:
     return (as_int(words[at]) * 31 + words[at + 1]) & (_PAIR_SLOTS - 1)
 
 
-@helper
+@small_helper
 def _widen(element: np.void, first: int, end: int) -> None:
     element["first_block"] = min(element["first_block"], first) if element["end_block"] else first
     element["end_block"] = max(element["end_block"], end)

@@ -3,19 +3,9 @@
 import numpy as np
 
 from datapipe_assets.resources.extractor_model import WORD_BITS
-from datapipe_assets.stages.extract.cursor import (
-    BANG,
-    SEMICOLON,
-    SPACE,
-    as_int,
-    extend_hash,
-    helper,
-    is_letter,
-    look_up,
-    name_table,
-    peek,
-)
-from datapipe_assets.stages.extract.scan import flags
+from datapipe_assets.stages.extract.cursor import extend_hash, look_up, name_table, read_name
+from datapipe_assets.stages.extract.scan import flags, tags
+from datapipe_assets.text.kernels import SPACE, as_int, is_any, is_letter, peek, small_helper
 
 MAX_WORDS = 10
 
@@ -35,10 +25,12 @@ _SHOWN_WHEN_WIDE = " ".join(
 )
 _CLASSES = _table(
     {
-        flags.HIDDEN: "hidden hide is-hidden d-none",
+        flags.HIDDEN: (
+            "hidden hide is-hidden d-none sr-only u-sr-only visually-hidden visuallyhidden screen-reader-text "
+            "element-invisible assistive-text"
+        ),
         flags.REVEALED: f"{_SHOWN_WHEN_WIDE} rich_media_content",
         flags.ORNAMENT: (
-            "sr-only visually-hidden visuallyhidden screen-reader-text element-invisible assistive-text u-sr-only "
             "material-icons material-icons-outlined material-symbols-outlined material-symbols-rounded jammer "
             "headerlink hash-link anchorjs-link mw-editsection editsection mw-cite-backlink viewcode-link "
             "input_prompt output_prompt jp-InputPrompt jp-OutputPrompt cnblogs_code_toolbar copybtn copybutton "
@@ -52,6 +44,7 @@ _CLASSES = _table(
             "urvanov-syntax-highlighter-line blob-code code-snippet_outer highlight-line hljs-ln-code react-file-line"
         ),
         flags.SPACED: "flex d-flex inline-flex grid",
+        flags.APART: "classifier badge",
         flags.KEEPS_LINES: "whitespace-pre-wrap whitespace-pre-line",
         flags.KEEPS_SPACES: "whitespace-pre",
         flags.DROP_CAP: "dropcap drop-cap dropcaps drop_cap initial-letter",
@@ -61,7 +54,7 @@ _CLASSES = _table(
             "js-file-line-container react-code-lines ace_text-layer view-lines enlighter codecolorer w3-code blockcode "
             "code-snippet__fix programlisting"
         ),
-        flags.HIGHLIGHTED: "hljs fragment prettyprint sourceCode highlight code codeblock code-block",
+        flags.HIGHLIGHTED: "hljs fragment prettyprint sourceCode code codeblock code-block",
         flags.GUTTER: (
             "gutter linenos lineno linenum linenums linenumber line-number line-numbers line-num line_number "
             "line_numbers ln lnt gl rouge-gutter blob-num crayon-nums hljs-ln-numbers hljs-ln-n CodeMirror-linenumber "
@@ -103,7 +96,7 @@ _FOLDING_WORDS = _table(
 )
 
 
-@helper
+@small_helper
 def flags_of(html: np.ndarray, node: np.void) -> int:
     found, value = node["flags"], 0
     for at in range(node["classes"], node["classes_end"]):
@@ -116,16 +109,16 @@ def flags_of(html: np.ndarray, node: np.void) -> int:
         found, value = found | look_up(_CLASSES, value), 0
     for at in range(node["style"], node["style_end"]):
         byte = as_int(html[np.uintp(at)])
-        if byte in (SEMICOLON, BANG):
+        if is_any(byte, ";!"):
             found, value = found | look_up(_DECLARATIONS, value), 0
         elif byte > SPACE:
             value = extend_hash(value, byte)
     return found | look_up(_DECLARATIONS, value) if value else found
 
 
-@helper
+@small_helper
 def is_folded(html: np.ndarray, node: np.void) -> bool:
-    for at, end in _named_spans(node):
+    for at, end in _named_spans(html, node):
         while at < end:
             value, _, at = _next_word(html, at, end)
             if look_up(_FOLDING_WORDS, value):
@@ -133,11 +126,11 @@ def is_folded(html: np.ndarray, node: np.void) -> bool:
     return False
 
 
-@helper
+@small_helper
 def add_words(html: np.ndarray, node: np.void, words: np.ndarray, count: int) -> int:
-    """Those of an element's role, id and classes. `post-body`, `post_body2` and `postBody` all give the same two."""
+    """Those of an element's classes, id and role. `post-body`, `post_body2` and `postBody` all give the same two."""
     limit = count + MAX_WORDS
-    for at, end in _named_spans(node):
+    for at, end in _named_spans(html, node):
         while at < end and count < limit:
             value, length, at = _next_word(html, at, end)
             if length > 1:
@@ -146,18 +139,24 @@ def add_words(html: np.ndarray, node: np.void, words: np.ndarray, count: int) ->
     return count
 
 
-@helper
+@small_helper
 def word_number(value: int) -> int:
     return as_int((np.uint64(value) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - WORD_BITS))
 
 
-@helper
-def _named_spans(node: np.void) -> tuple[tuple[int, int], ...]:
-    classes, role = (as_int(node["classes"]), node["classes_end"]), (as_int(node["role"]), node["role_end"])
-    return classes, (as_int(node["id"]), node["id_end"]), role
+@small_helper
+def _named_spans(html: np.ndarray, node: np.void) -> tuple[tuple[int, int], ...]:
+    """A custom element's name says as much as a class."""
+    name = as_int(node["start"] + 1)
+    return (
+        (name, read_name(html, name)[1] if node["tag"] == tags.OTHER else name),
+        (as_int(node["classes"]), as_int(node["classes_end"])),
+        (as_int(node["id"]), as_int(node["id_end"])),
+        (as_int(node["role"]), as_int(node["role_end"])),
+    )
 
 
-@helper
+@small_helper
 def _next_word(html: np.ndarray, at: int, end: int) -> tuple[int, int, int]:
     """The hash and length of the run of letters at `at`, and where to look for the next."""
     start, value = at, 0

@@ -5,27 +5,15 @@ A newline stands before each block in the buffer, so the byte before the next on
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import (
-    AMPERSAND,
-    DIGIT_ZERO,
-    NEWLINE,
-    RETURN,
-    SPACE,
-    TAB,
-    as_int,
-    extend_hash,
-    helper,
-    peek,
-)
+from datapipe_assets.stages.extract.cursor import AMPERSAND, DIGIT_ZERO, RETURN, extend_hash
 from datapipe_assets.stages.extract.layout import characters, layout
 from datapipe_assets.stages.extract.layout.characters import BLANK, kind_of, put_character, read_character
 from datapipe_assets.stages.extract.layout.entities import POINT_BITS, read_reference
 from datapipe_assets.stages.extract.layout.styles import word_number
 from datapipe_assets.stages.extract.scan import flags
+from datapipe_assets.text.kernels import NEWLINE, SPACE, as_int, is_any, peek, small_helper
 
 MAX_BLOCK_WORDS = 16
-LITERAL = flags.SELF_CLOSED
-"""As a flag of text: `&` starts no character reference."""
 _UNSPACED_SIZE = 0.6
 
 _PLAIN, _ONE_SPACE, _CAREFUL = range(3)
@@ -34,7 +22,7 @@ _CARE = np.full(256, _PLAIN, np.uint8)
 _CARE[[*range(SPACE), AMPERSAND, 0xC2, 0xE1, 0xE2, 0xE3, 0xEF]], _CARE[SPACE] = _CAREFUL, _ONE_SPACE
 
 
-@helper
+@small_helper
 def copy_text(html: np.ndarray, at: int, end: int, mode: int, text: np.ndarray, size: int) -> int:
     """Resolves references, and collapses white space unless the flags in `mode` keep it. Returns the new size."""
     while at < end:
@@ -48,7 +36,7 @@ def copy_text(html: np.ndarray, at: int, end: int, mode: int, text: np.ndarray, 
             at, size, after_space = at + 1, size + 1, care
         if at >= end:
             break
-        if peek(html, at) == AMPERSAND and not mode & LITERAL:
+        if peek(html, at) == AMPERSAND and not mode & flags.LITERAL:
             points, at = read_reference(html, at)
         else:
             points, at = read_character(html, at)
@@ -59,12 +47,14 @@ def copy_text(html: np.ndarray, at: int, end: int, mode: int, text: np.ndarray, 
             kind = kind_of(point)
             if kind == BLANK:
                 size = _put_space(text, size, NEWLINE if point == RETURN else point, mode)
+            elif is_any(point, "\u200c\u200d") and text[size - 1] < 0x80:
+                continue  # Site builders fill empty paragraphs with joiners.
             elif kind != characters.ZERO_WIDTH:
                 size = put_character(text, size, point)
     return size
 
 
-@helper
+@small_helper
 def _put_space(text: np.ndarray, size: int, point: int, mode: int) -> int:
     last = text[np.uintp(size - 1)]
     if point == characters.NO_BREAK_SPACE and last >= 0x80 and text[size - 2] | 1 == 0xC3:
@@ -75,8 +65,8 @@ def _put_space(text: np.ndarray, size: int, point: int, mode: int) -> int:
         if text[size - 1] == NEWLINE and text[max(size - 2, 0)] == NEWLINE:
             return size
     elif mode & flags.KEEPS_SPACES or (mode & flags.CODE and point > SPACE):
-        point = point if point in (NEWLINE, TAB) else SPACE
-    elif last in (SPACE, NEWLINE):
+        point = point if is_any(point, "\n\t") else SPACE
+    elif is_any(last, " \n"):
         return size
     else:
         point = SPACE
@@ -103,7 +93,7 @@ def _tallies() -> np.ndarray:
 _TALLIES = _tallies()
 
 
-@helper
+@small_helper
 def count_text(text: np.ndarray, at: int, end: int, counts: np.ndarray) -> float:
     """Adds to a block's counts. Returns the size in words."""
     previous, size = kind_of(min(as_int(text[at - 1]), 0xFF)), 0.0
@@ -124,7 +114,7 @@ def count_text(text: np.ndarray, at: int, end: int, counts: np.ndarray) -> float
     return size
 
 
-@helper
+@small_helper
 def hash_words(text: np.ndarray, at: int, end: int, words: np.ndarray, count: int) -> int:
     """Adds the first words and signs of a text to the `count` words. All digits are alike."""
     limit, word, last, previous = count + MAX_BLOCK_WORDS, 0, 0, BLANK
@@ -144,7 +134,7 @@ def hash_words(text: np.ndarray, at: int, end: int, words: np.ndarray, count: in
     return count
 
 
-@helper
+@small_helper
 def last_kind(text: np.ndarray, start: int, end: int) -> int:
     at = end - 1
     while at > start and (text[at] & 0xC0 == 0x80 or text[at] < SPACE):

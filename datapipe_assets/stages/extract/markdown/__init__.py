@@ -1,1 +1,1 @@
-"""Writes the chosen blocks as Markdown. This is plain Python, so it is spent only on the text that is kept."""
+"""Writes the chosen blocks as Markdown. Formulas, languages and the like are looked into only for text that is kept."""

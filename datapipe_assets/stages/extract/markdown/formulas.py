@@ -1,16 +1,18 @@
 """Finds a formula's LaTeX, wherever the page keeps it, and writes it between dollar signs."""
 
 import re
+from collections.abc import Callable
 from urllib.parse import unquote, unquote_plus
 
-from datapipe_assets.stages.extract.markdown.markup import Markup, decoded
+from datapipe_assets.stages.extract.layout import marks
+from datapipe_assets.stages.extract.markdown.katex import latex_of_katex
+from datapipe_assets.stages.extract.markdown.markup import Markup, decoded, without_controls
 from datapipe_assets.stages.extract.markdown.mathml import latex_of_mathml
 from datapipe_assets.stages.extract.scan import tags
 from datapipe_assets.stages.extract.scan.attributes import FORMULA_ATTRIBUTES
 from datapipe_assets.stages.extract.scan.parser import parse
 
-APART = "\x14"
-"""Stands on either side of a formula that is a block of its own."""
+APART = chr(marks.APART)
 
 _ENVIRONMENTS = "equation|align|alignat|eqnarray|gather|multline|displaymath|flalign"
 # Each alternative gives up at the next opening delimiter, so the search takes linear time.
@@ -31,9 +33,9 @@ _SIGN_OF_TEX = re.compile(
     r"|approx|sin|cos|log|Delta|Omega)(?![a-zA-Z])"
 )
 _WORDS = re.compile(r"[^\W\d]{3,}(?:[ ,]+[^\W\d]+)*[.:]?")
-_RENDERER = re.compile(rb"[Mm]ath[Jj]ax|[Kk]a[Tt]e[Xx]")
 _ANNOTATION = re.compile(
-    rb"""<(?:\w+:)?annotation\s[^<>]*encoding=["']?(?:application/x-)?(?:la)?tex\b[^<>]*>([^<]*)""", re.IGNORECASE
+    rb"""<(?:\w+:)?annotation\s[^<>]{0,200}encoding=["']?(?:application/x-)?(?:la)?tex\b[^<>]{0,200}>([^<]*)""",
+    re.IGNORECASE,
 )
 _SAYS_DISPLAY = re.compile(
     rb"""display=["']?(?:block|true)|mode=display|[-" ][dD]isplay(?:ed)?[-" ]|math-block|Dsp| block\b"""
@@ -49,30 +51,28 @@ _RENDERING_OPTIONS = re.compile(
     r"^(?:\s*\\(?:dpi\{\d+\}|bg[_{]\w+\}?|fn[_{]\w+\}?|inline|[lL]arge|LARGE|small|huge)(?![a-zA-Z]))+"
 )
 _STYLED = re.compile(r"\{\\(?:display|text)style (.*)\}")
-_COMMENT = re.compile(r"(?<!\\)%[^\n]*\n")
+_COMMENT = re.compile(r"(?<!\\)%[^\n]{0,200}\n")
 _WRAPPING = re.compile(r"% <!\[CDATA\[|%\]\]>|<!\[CDATA\[|\]\]>|&(?:amp;)?(?:bg|fg|s)=\w+")
 _DELIMITERS = {"$$": "$$", r"\[": r"\]", r"\(": r"\)", "$": "$"}
 _MAX_SEARCHED_NODES = 12
 
 
-def with_dollar_signs(text: str, page_has_renderer: bool) -> str:
+def with_dollar_signs(text: str, page_has_renderer: Callable[[], bool]) -> str:
     """Gives the formulas that a text spells out, for MathJax or a forum to draw, the same delimiters."""
 
     def rewrite(found: re.Match) -> str:
         kind = found.lastgroup or ""
         latex = found[kind]
-        is_plain = kind in ("wordpress", "tagged", "environment") or _SIGN_OF_MATH.search(latex)
-        if not (
-            is_plain or (page_has_renderer and any(map(str.isalnum, latex))) or (kind == "inline" and len(latex) < 3)
-        ):
-            return found[0]
-        return _formula(latex, kind in ("display", "dollars", "environment"))
+        is_certain = kind in ("wordpress", "tagged", "environment") or (kind == "inline" and len(latex) < 3)
+        if is_certain or _SIGN_OF_MATH.search(latex) or (any(map(str.isalnum, latex)) and page_has_renderer()):
+            return _formula(latex, kind in ("display", "dollars", "environment"))
+        return found[0]
 
     return _DELIMITED.sub(rewrite, text)
 
 
 def has_renderer(html: bytes) -> bool:
-    return bool(_RENDERER.search(html))
+    return any(name in html for name in (b"athjax", b"athJax", b"katex", b"KaTeX"))
 
 
 def formula_in(markup: Markup, node: int) -> str:
@@ -92,13 +92,15 @@ def formula_in(markup: Markup, node: int) -> str:
     drawn = [inner for inner in (node, *markup.descendants(node)) if tags.TRAITS[markup.tags[inner]] & tags.FORMULA]
     if drawn and any(markup.children(drawn[-1])):
         return _formula(latex_of_mathml(markup, drawn[-1]), is_display)
+    if latex := latex_of_katex(markup, node):
+        return _formula(latex, is_display)
     for inner in markup.descendants(node):
         if markup.tags[inner] == tags.IMG:
             return formula_in_image(markup, inner, is_known=True)
     text = markup.text(node)
     if any(markup.children(node)) or _WORDS.fullmatch(text.strip()):
         return text
-    spelled = with_dollar_signs(text, page_has_renderer=True)
+    spelled = with_dollar_signs(text, page_has_renderer=lambda: True)
     return spelled if spelled != text or "$" in text else _formula(text, is_display)
 
 
@@ -106,8 +108,6 @@ def _in_attributes(markup: Markup, node: int) -> str:
     given = markup.attributes(node)
     names = ["alttext", *FORMULA_ATTRIBUTES, *["data-value"] * ("ql-formula" in given.get("class", ""))]
     for value in filter(None, map(given.get, names)):
-        if value.lstrip().startswith("<math"):
-            return latex_of_mathml(Markup(parse(value.encode())), 1)
         if value not in ("true", "false", "inline", "display", "block"):
             return value
     return ""
@@ -120,7 +120,8 @@ def formula_in_image(markup: Markup, node: int, is_known: bool) -> str:
     latex = _in_attributes(markup, node) or _in_address(given.get("data-src") or given.get("src", ""))
     for text in (given.get("alt", "").strip(), given.get("title", "").strip()):
         is_tex = _SIGN_OF_TEX.search(text) or text[:1] == text[-1:] == "$" or text.startswith((r"\(", r"\["))
-        if not latex and (is_tex or is_known or "eeimg" in given) and not _NO_FORMULA.fullmatch(text):
+        is_named = (is_known or "eeimg" in given) and not _WORDS.fullmatch(text)
+        if not latex and (is_tex or is_named) and not _NO_FORMULA.fullmatch(text):
             latex = text
     return _formula(latex, is_display)
 
@@ -136,7 +137,9 @@ def _in_address(address: str) -> str:
 
 
 def _formula(latex: str, is_display: bool) -> str:
-    latex = " ".join(_COMMENT.sub(" ", _WRAPPING.sub("", latex)).split())
+    if latex.lstrip().startswith("<math"):
+        latex = latex_of_mathml(Markup(parse(latex.lstrip().encode(errors="ignore"))), 1)
+    latex = " ".join(_COMMENT.sub(" ", _WRAPPING.sub("", without_controls(latex))).split())
     for opening, closing in _DELIMITERS.items():
         inside = latex[len(opening) : -len(closing)]
         if latex.startswith(opening) and latex.endswith(closing) and closing not in inside:

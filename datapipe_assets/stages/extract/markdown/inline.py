@@ -6,7 +6,7 @@ from functools import cached_property
 from datapipe_assets.stages.extract.layout import marks
 from datapipe_assets.stages.extract.layout.layout import Layout
 from datapipe_assets.stages.extract.markdown import formulas
-from datapipe_assets.stages.extract.markdown.markup import Markup
+from datapipe_assets.stages.extract.markdown.markup import Markup, without_controls
 from datapipe_assets.stages.extract.scan import flags, tags
 
 
@@ -22,7 +22,6 @@ _IN_RAISED, _IN_LOWERED, _IN_CODE, _IN_LINK, _IN_EMBEDDED = map(
     stretch, (marks.RAISED, marks.LOWERED, marks.INLINE_CODE, marks.MINOR_LINK, marks.EMBEDDED)
 )
 _MARK = re.compile("[\x01-\x06\x0e-\x13]")
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f]")
 _FRACTION = re.compile(f"{_RAISED}(\\d+){_RAISED_END} ?[⁄/∕] ?{_LOWERED}(\\d+){chr(marks.LOWERED + 1)}")
 _SUPERSCRIPTS = dict(zip("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾", strict=True))
 _SUBSCRIPTS = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
@@ -59,11 +58,11 @@ class Inline:
         pieces[::2] = [self._with_embedded(self.with_dollar_signs(piece)) for piece in pieces[::2]]
         pieces[1::2] = [in_backticks(self._with_embedded(piece)) for piece in pieces[1::2]]
         text = _MARK.sub("", "".join(pieces))
-        return (_SPACES.sub(" ", text) if "  " in text else text).strip()
+        return (_SPACES.sub(" ", text) if "  " in text else text).strip(" \n")
 
     def with_dollar_signs(self, text: str) -> str:
         if "\\" in text or ("$" in text and ("$$" in text or "$latex" in text)) or ("[" in text and "[/" in text):
-            return formulas.with_dollar_signs(text, self._has_renderer)
+            return formulas.with_dollar_signs(text, lambda: self._has_renderer)
         return text
 
     def in_code(self, text: str) -> str:
@@ -123,7 +122,7 @@ def _unmasked(mask: str) -> str:
         key, *masked = bytes.fromhex(mask)
     except ValueError:
         return ""
-    return _CONTROL.sub("", bytes(byte ^ key for byte in masked).decode(errors="ignore"))
+    return without_controls(bytes(byte ^ key for byte in masked).decode(errors="ignore"))
 
 
 def _without_minor_links(text: str, is_heading: bool) -> str:
@@ -145,7 +144,9 @@ def _minor_link(found: re.Match) -> str:
 
 
 def _with_scripts(text: str) -> str:
-    text = _FRACTION.sub(lambda found: f"{' ' * text[: found.start()][-1:].isdigit()}{found[1]}/{found[2]}", text)
+    text = _FRACTION.sub(
+        lambda found: f"{' ' * text[found.start() - 1 : found.start()].isdigit()}{found[1]}/{found[2]}", text
+    )
     for _ in range(_MAX_NESTING):
         text = _IN_RAISED.sub(_raised, _IN_LOWERED.sub(_lowered, text))
     return text

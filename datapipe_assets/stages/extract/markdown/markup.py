@@ -10,10 +10,16 @@ from datapipe_assets.stages.extract.scan.nodes import Tree
 _NAME = re.compile(rb"</?([^\s/>]*)")
 _ATTRIBUTE = re.compile(rb"""[\s/=]*+([^\s/>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""")
 _MAX_ATTRIBUTES = 64
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f]")
 
 
 def decoded(html: bytes) -> str:
-    return unescape(html.decode(errors="ignore"))
+    return without_controls(unescape(html.decode(errors="ignore")))
+
+
+def without_controls(text: str) -> str:
+    """Text from the markup has not passed the kernel, which keeps a page from writing our marks."""
+    return _CONTROL.sub("", text)
 
 
 class Markup:

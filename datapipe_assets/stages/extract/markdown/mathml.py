@@ -46,11 +46,30 @@ _SYMBOLS = str.maketrans(
 )
 _STYLED_LETTER = re.compile("[\u210e\U0001d400-\U0001d7ff]")
 _DRAWN_CHARACTER = re.compile(rb'(?:data-c="|class="mjx-c)([0-9A-F]{2,5})\b')
+_MOVED_UP = re.compile(r"translate\([^,]*, ?(-?\d+)")
 _NEEDLESS_SPACE = re.compile(r"(\\[a-zA-Z]+) (?![a-zA-Z])")
 
 
 def latex_of_mathml(markup: Markup, node: int) -> str:
-    return _NEEDLESS_SPACE.sub(r"\1", _latex(markup, node, 0))
+    return tidied(_latex(markup, node, 0))
+
+
+def tidied(latex: str) -> str:
+    return _NEEDLESS_SPACE.sub(r"\1", latex)
+
+
+def accented(base: str, accent: str) -> str:
+    return rf"\{_ACCENTS[accent]}{{{base}}}" if accent in _ACCENTS else rf"\overset{{{accent}}}{{{base}}}"
+
+
+def latex_of_token(text: str, is_prose: bool = False, font: str | None = None) -> str:
+    text = _STYLED_LETTER.sub(lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
+    if is_prose:
+        return rf"\text{{{text.translate(str.maketrans(_ESCAPES))}}}" if text.strip() else r"\ " * bool(text)
+    text = text.strip()
+    if _FUNCTIONS.fullmatch(text):
+        return f"\\{text} "
+    return rf"\{font}{{{text.translate(_SYMBOLS)}}}" if font else text.translate(_SYMBOLS)
 
 
 def _latex(markup: Markup, node: int, depth: int) -> str:
@@ -69,7 +88,9 @@ def _latex(markup: Markup, node: int, depth: int) -> str:
         children = _drawn_arguments(markup, node, name)
     parts = [_latex(markup, child, depth + 1) for child in children]
     if name == "mover" and len(parts) == 2 and parts[1] in _ACCENTS:
-        return rf"\{_ACCENTS[parts[1]]}{{{parts[0]}}}"
+        return accented(*parts)
+    if name == "mfrac" and len(parts) == 2 and markup.attributes(node).get("linethickness") in ("0", "0px", "0pt"):
+        return rf"{{{parts[0]}\atop {parts[1]}}}"
     if name in _FORMS and len(parts) == 2 and not (name in _SCRIPTS and _TAKES_LIMITS.fullmatch(parts[0])):
         return _FORMS[name].format(*parts)
     if name in _SCRIPTS and len(parts) > 1:
@@ -94,35 +115,33 @@ def _drawn_arguments(markup: Markup, node: int, name: str) -> list[int]:
     while waiting:
         inner = waiting.pop()
         inner_name = _name(markup, inner)
-        if inner_name.startswith("m") or inner_name.lower() == "texatom":
+        is_box = (name, inner_name) == ("munderover", "munder") and markup.name(node) != "g"
+        if (inner_name.startswith("m") and not is_box) or inner_name.lower() == "texatom":
             found.append(inner)
         elif inner_name != "surd":
             waiting += list(markup.children(inner))[::-1]
-    is_svg = markup.name(node) == "g"
-    if name in ("msqrt", "mroot") and is_svg:
-        found = found[:-1]  # The sign of the root.
-    if name == "msubsup":
+    if markup.name(node) == "g":
+        if name in ("msubsup", "munderover"):
+            return [*found[:1], *sorted(found[1:], key=lambda script: _height(markup, script))]
+        return found[:-1] if name in ("msqrt", "mroot") else found  # The last is the sign of the root.
+    is_beside = name == "msubsup" or markup.attributes(node).get("limits") == "false"
+    if is_beside:
         return [*found[:1], *found[:0:-1]]
-    if name == "munderover" and not is_svg:
-        # Limits stand above and below the sign in a display, and beside it in a line.
-        is_beside = markup.attributes(node).get("limits") == "false"
-        return [*found[:1], *found[:0:-1]] if is_beside else [*found[1:], *found[:1]]
-    is_beside = name == "mover" and markup.attributes(node).get("limits") == "false"
-    return found[::-1] if name in ("mover", "mroot") and not is_svg and not is_beside else found
+    return [*found[1:], *found[:1]] if name in ("mover", "munderover", "mroot") else found
+
+
+def _height(markup: Markup, node: int) -> float:
+    moved = _MOVED_UP.search(markup.attributes(node).get("transform", ""))
+    return float(moved[1]) if moved else 0.0
 
 
 def _token(markup: Markup, node: int, name: str) -> str:
     text = markup.text(node)
     if not text.strip():
         points = [int(code, 16) for code in _DRAWN_CHARACTER.findall(markup.source(node))]
-        text = "".join(chr(point) for point in points if not 0xD800 <= point < 0xE000)
-    text = _STYLED_LETTER.sub(lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
-    if name in ("mtext", "ms"):
-        return rf"\text{{{text.translate(str.maketrans(_ESCAPES))}}}" if text.strip() else r"\ " * bool(text)
-    text = text.strip()
-    if _FUNCTIONS.fullmatch(text):
-        return f"\\{text} "
-    font = _FONTS.get(markup.attributes(node).get("mathvariant", "")) if name == "mi" else None
-    if not font and name == "mi" and len(text) > 1 and text.isascii() and text.isalpha():
-        font = "mathrm"
-    return rf"\{font}{{{text.translate(_SYMBOLS)}}}" if font else text.translate(_SYMBOLS)
+        text = "".join(chr(point) for point in points if point < 0xD800 or point >= 0xE000)
+    font = None
+    if name == "mi":
+        is_word = len(text) > 1 and text.isascii() and text.isalpha()
+        font = _FONTS.get(markup.attributes(node).get("mathvariant", ""), "mathrm" if is_word else None)
+    return latex_of_token(text, name in ("mtext", "ms"), font)

@@ -3,27 +3,22 @@
 import numpy as np
 
 from datapipe_assets.stages.extract.cursor import (
-    APOSTROPHE,
     BACKSLASH,
     DOLLAR,
     EQUALS,
     GT,
     HASH_SIGN,
-    QUOTE,
     SLASH,
-    SPACE,
-    find,
-    helper,
-    is_letter,
+    find_byte,
     is_space,
     literal,
     look_up,
     matches,
     name_table,
-    peek,
     read_name,
 )
 from datapipe_assets.stages.extract.scan import flags
+from datapipe_assets.text.kernels import SPACE, is_any, is_letter, peek, small_helper
 
 _HOLDERS = "latex tex math formula equation-content equation original-tex katex expr mathml"
 FORMULA_ATTRIBUTES = [f"data-{name}" for name in _HOLDERS.split()]
@@ -46,14 +41,14 @@ _PERCENT, _QUERY, _CARET = b"%?^"
 _MAX_ADDRESS = 2000
 
 
-@helper
+@small_helper
 def read_attributes(html: np.ndarray, at: int, node: np.void, is_image: bool) -> int:
     """Returns where the tag's `>` stands. The `content` of a `meta` tag takes the place of the style."""
     node["classes"] = node["classes_end"] = node["id"] = node["id_end"] = 0
     node["role"] = node["role_end"] = node["style"] = node["style_end"] = found = 0
     while at < len(html) and peek(html, at) != GT:
         byte = peek(html, at)
-        if byte <= SPACE or byte in (SLASH, EQUALS):
+        if byte <= SPACE or is_any(byte, "/="):
             at += 1
             if byte == SLASH and peek(html, at) == GT:
                 found |= flags.SELF_CLOSED
@@ -94,7 +89,7 @@ def read_attributes(html: np.ndarray, at: int, node: np.void, is_image: bool) ->
     return at
 
 
-@helper
+@small_helper
 def _read_value(html: np.ndarray, at: int) -> tuple[int, int, int]:
     while is_space(peek(html, at)):
         at += 1
@@ -104,8 +99,8 @@ def _read_value(html: np.ndarray, at: int) -> tuple[int, int, int]:
     while is_space(peek(html, at)):
         at += 1
     byte = peek(html, at)
-    if byte in (QUOTE, APOSTROPHE):
-        end = find(html, byte, at + 1, len(html))
+    if is_any(byte, "\"'"):
+        end = find_byte(html, byte, at + 1, len(html))
         return at + 1, end, end + 1
     end = at
     while peek(html, end) > SPACE and peek(html, end) != GT:
@@ -113,15 +108,16 @@ def _read_value(html: np.ndarray, at: int) -> tuple[int, int, int]:
     return at, end, end
 
 
-@helper
+@small_helper
 def _may_be_tex(html: np.ndarray, start: int, end: int, is_address: bool) -> bool:
     """A cheap first look at an image's text or address. `markdown/formulas.py` decides."""
     end = min(end, start + _MAX_ADDRESS)
     if not is_address:
         return (
-            peek(html, start) == DOLLAR or min(find(html, BACKSLASH, start, end), find(html, _CARET, start, end)) < end
+            peek(html, start) == DOLLAR
+            or min(find_byte(html, BACKSLASH, start, end), find_byte(html, _CARET, start, end)) < end
         )
-    if min(find(html, _QUERY, start, end), find(html, _PERCENT, start, end)) == end:
+    if min(find_byte(html, _QUERY, start, end), find_byte(html, _PERCENT, start, end)) == end:
         return False
     for at in range(start, end):
         byte = peek(html, at)

@@ -19,6 +19,8 @@ LINE = next(_bits)
 INLINE = next(_bits)
 SPACED = next(_bits)
 """Its children stand apart, as in a flex box."""
+APART = next(_bits)
+"""It stands apart from the text before it."""
 KEEPS_LINES = next(_bits)
 KEEPS_SPACES = next(_bits)
 MONOSPACE = next(_bits)
@@ -31,6 +33,8 @@ FOR_LAYOUT = next(_bits)
 # Code.
 CODE = next(_bits)
 """It is a listing, or lies in one."""
+LITERAL = next(_bits)
+"""In its text, `&` starts no character reference."""
 HIGHLIGHTED = next(_bits)
 GUTTER = next(_bits)
 """It is a listing's line numbers, if it holds only numbers."""

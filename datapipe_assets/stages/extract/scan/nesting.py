@@ -6,15 +6,16 @@ where it stands, and formatting that was left open is not carried into the next 
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import as_int, helper
 from datapipe_assets.stages.extract.scan import flags, tags
+from datapipe_assets.text.kernels import as_int, small_helper
 
 NONE = 0
 """The root is never closed, so its number stands for no element."""
 _IGNORE = -1
+_ENDS_ITS_LIKE = tags.HEADING | tags.RUBY_TEXT
 
 
-@helper
+@small_helper
 def closed_by_start(nodes: np.ndarray, current: int, open_counts: np.ndarray, tag: int, in_foreign: bool) -> int:
     """The outermost element that a start tag closes; or a negative number, if the tag is to be ignored."""
     traits = tags.TRAITS[tag]
@@ -34,13 +35,14 @@ def closed_by_start(nodes: np.ndarray, current: int, open_counts: np.ndarray, ta
         wanted, barriers = traits & (tags.ITEM | tags.DEFINITION), tags.ENDS_ITEM_SEARCH
     elif tag == tags.TABLE:
         wanted, barriers = tags.IN_TABLE, tags.SCOPE
-    elif traits & (tags.HEADING | tags.RUBY_TEXT) or tag == tags.RB:
-        wanted, barriers = tags.HEADING if traits & tags.HEADING else tags.RUBY_TEXT, -1
     elif tag == tags.BUTTON and open_counts[tags.BUTTON]:
         wanted, barriers = tags.IS_BUTTON, tags.SCOPE
     closed = _nearest(nodes, current, wanted, barriers) if wanted else NONE
     if not closed and traits & tags.ENDS_PARAGRAPH and open_counts[tags.P]:
         closed = _nearest(nodes, current, tags.PARAGRAPH, tags.SCOPE | tags.IS_BUTTON)
+    left_open = as_int(nodes[closed].parent) if closed else current
+    if tags.TRAITS[nodes[left_open].tag] & (tags.RUBY_TEXT if tag == tags.RB else traits & _ENDS_ITS_LIKE):
+        closed = left_open
     # A drawing, formula or menu that is never closed must not swallow the page.
     if not closed and traits & tags.BLOCK and open_counts[tags.SELECT]:
         closed = _nearest(nodes, current, tags.UNSHOWN, tags.SPECIAL)
@@ -49,7 +51,7 @@ def closed_by_start(nodes: np.ndarray, current: int, open_counts: np.ndarray, ta
     return closed
 
 
-@helper
+@small_helper
 def closed_by_end(nodes: np.ndarray, current: int, tag: int, name: int) -> int:
     """The element that an end tag closes, with all that is open inside it."""
     traits = tags.TRAITS[tag]
@@ -76,7 +78,7 @@ def closed_by_end(nodes: np.ndarray, current: int, tag: int, name: int) -> int:
     return current
 
 
-@helper
+@small_helper
 def _nearest(nodes: np.ndarray, current: int, wanted: int, barriers: int) -> int:
     while current:
         traits = tags.TRAITS[nodes[current].tag]

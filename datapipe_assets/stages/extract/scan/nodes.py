@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from datapipe_assets.stages.extract.cursor import record
+
 _FIELDS = (
     "tag parent depth end start stop name plain linked links "
     "classes classes_end id id_end role role_end style style_end"
@@ -15,17 +17,12 @@ NODE = np.dtype([("flags", np.int64), ("holds", np.int64)] + [(name, np.int32) f
 `plain` and `linked` are the bytes of shown text in it, `holds` joins the traits of its descendants, and `name` is the
 hash of its tag's name. Text has only `tag`, `end`, `start`, `stop` and `plain`, which is 0 for white space."""
 
-FACTS = np.dtype(
-    [
-        (name, np.int64)
-        for name in [
-            *("title", "title_end", "description", "description_end", "linked_data", "linked_data_end"),
-            *("is_article", "has_tex_scripts", "nodes", "elements", "deepest", "current", "plain", "linked", "links"),
-            *("in_link", "in_foreign", "in_unshown"),
-        ]
-    ]
-)
-"""What the page says of itself, as spans of its bytes; then the parser's state and its running totals."""
+_SAID = "title title_end description description_end linked_data linked_data_end is_article"
+_SEEN = "has_tex_scripts has_counted_list"
+_STATE = "nodes deepest current plain linked links in_link in_foreign in_unshown"
+FACTS = record(f"{_SAID} {_SEEN} {_STATE}", np.int64)
+"""What the page says of itself, mostly as spans of its bytes; what it holds; and the parser's state: its running
+totals, and how many links, drawings or formulas, and unshown elements are open."""
 
 
 class Tree(NamedTuple):

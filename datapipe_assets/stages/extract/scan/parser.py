@@ -2,28 +2,14 @@
 
 import numpy as np
 
-from datapipe_assets.stages.extract.cursor import (
-    BANG,
-    GT,
-    LT,
-    QUESTION_MARK,
-    SLASH,
-    as_int,
-    find,
-    helper,
-    is_letter,
-    is_space,
-    kernel,
-    look_up,
-    peek,
-    read_name,
-)
+from datapipe_assets.stages.extract.cursor import GT, LT, SLASH, find_byte, is_space, look_up, read_name
 from datapipe_assets.stages.extract.fates import MAX_BYTES, MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, TOO_LARGE, Refused
 from datapipe_assets.stages.extract.scan import flags, tags
 from datapipe_assets.stages.extract.scan.attributes import read_attributes
 from datapipe_assets.stages.extract.scan.nesting import NONE, closed_by_end, closed_by_start
 from datapipe_assets.stages.extract.scan.nodes import FACTS, NODE, Tree
 from datapipe_assets.stages.extract.scan.skipping import skip_comment, skip_raw_text
+from datapipe_assets.text.kernels import as_int, is_any, is_letter, kernel, peek, small_helper
 
 _MAX_NODES = 3 * MAX_ELEMENTS
 _SPARE_NODES = 4
@@ -50,14 +36,14 @@ def parse(html: bytes, is_xml: bool = False) -> Tree:
 def _parse(
     html: np.ndarray, is_xml: bool, nodes: np.ndarray, facts: np.ndarray, open_counts: np.ndarray
 ) -> tuple[int, int, int]:
-    page, root, at = facts[0], nodes[0], 0
+    page, root, at, starts, ends = facts[0], nodes[0], 0, 0, 0
     read_attributes(html, len(html), root, False)
     root.depth = 0
     _open(page, nodes, open_counts, tags.BODY, 0, 0)
     while at < len(html) and page.nodes < len(nodes) - _SPARE_NODES and page.deepest <= MAX_DEPTH:
         start, following = at, peek(html, at + 1)
         is_end = following == SLASH
-        if peek(html, at) != LT or not (is_letter(following) or is_end or following in (BANG, QUESTION_MARK)):
+        if peek(html, at) != LT or not (is_letter(following) or is_any(following, "/!?")):
             at = _add_text(page, nodes, html, at, -1)
             continue
         if not is_letter(peek(html, at + 1 + is_end)):
@@ -70,6 +56,9 @@ def _parse(
             at = read_attributes(html, at, node, tag == tags.IMG)
         at += 1
         if at > len(html):  # The page was cut inside this tag.
+            break
+        starts, ends = starts + (not is_end), ends + is_end
+        if max(starts, ends) > MAX_ELEMENTS:
             break
         traits, closed, opens = tags.TRAITS[tag], NONE, not is_end
 
@@ -107,17 +96,17 @@ def _parse(
         elif tag == tags.XMP:
             at = _add_text(page, nodes, html, at, skip_raw_text(html, at, full_name, False))
     _close(page, nodes, open_counts, 0, len(html))
-    return page.nodes, page.elements, page.deepest
+    return page.nodes, max(starts, ends), page.deepest
 
 
-@helper
+@small_helper
 def _add_text(page: np.void, nodes: np.ndarray, html: np.ndarray, start: int, stop: int) -> int:
     """Up to the next `<`, if `stop` is negative. Returns where the text stops."""
     first = start
     while is_space(peek(html, first)):
         first += 1
     if stop < 0:
-        stop = first if first > start and peek(html, first) == LT else find(html, LT, first + 1, len(html))
+        stop = first if first > start and peek(html, first) == LT else find_byte(html, LT, first + 1, len(html))
     last = stop
     while last > first and is_space(peek(html, last - 1)):
         last -= 1
@@ -130,7 +119,7 @@ def _add_text(page: np.void, nodes: np.ndarray, html: np.ndarray, start: int, st
     return stop
 
 
-@helper
+@small_helper
 def _open(page: np.void, nodes: np.ndarray, open_counts: np.ndarray, tag: int, name: int, start: int) -> None:
     """The next node has its attributes already. Until it is closed, its counts are the page's at its start."""
     node = nodes[np.uintp(page["nodes"])]
@@ -139,14 +128,15 @@ def _open(page: np.void, nodes: np.ndarray, open_counts: np.ndarray, tag: int, n
     node.depth = nodes[np.uintp(page["current"])].depth + (page["nodes"] > 0)
     page["current"], page["deepest"] = page["nodes"], max(page["deepest"], node.depth)
     page["nodes"] += 1
-    page["elements"] += 1
     page["links"] += tag == tags.A
+    if node.flags & flags.COUNTED and tags.TRAITS[np.uintp(tag)] & (tags.LIST | tags.ITEM):
+        page["has_counted_list"] = True
     if node.flags & flags.EMBEDDED and not page["in_unshown"]:
         page["plain"] += _EMBEDDED_BYTES
     _count(page, open_counts, node, 1)
 
 
-@helper
+@small_helper
 def _close(page: np.void, nodes: np.ndarray, open_counts: np.ndarray, outermost: int, stop: int) -> None:
     while True:
         number = page["current"]
@@ -161,7 +151,7 @@ def _close(page: np.void, nodes: np.ndarray, open_counts: np.ndarray, outermost:
             return
 
 
-@helper
+@small_helper
 def _count(page: np.void, open_counts: np.ndarray, node: np.void, step: int) -> None:
     traits = tags.TRAITS[np.uintp(node["tag"])]
     open_counts[np.uintp(node["tag"])] += step
@@ -171,7 +161,7 @@ def _count(page: np.void, open_counts: np.ndarray, node: np.void, step: int) -> 
         page["in_unshown"] += step if traits & tags.UNSHOWN and not node["flags"] & flags.REVEALED else 0
 
 
-@helper
+@small_helper
 def _note_page_tag(page: np.void, root: np.void, node: np.void, tag: int) -> None:
     if tag == tags.BODY and not root["classes_end"]:
         root["classes"], root["classes_end"] = node["classes"], node["classes_end"]
@@ -182,7 +172,7 @@ def _note_page_tag(page: np.void, root: np.void, node: np.void, tag: int) -> Non
             page["description"], page["description_end"] = node["style"], node["style_end"]
 
 
-@helper
+@small_helper
 def _note_raw_text(page: np.void, node: np.void, tag: int, start: int, end: int) -> bool:
     """Whether the element belongs in the tree, as a script does that holds a formula."""
     if tag == tags.TITLE and page["title"] == page["title_end"] and not page["in_unshown"]:

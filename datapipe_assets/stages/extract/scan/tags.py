@@ -22,6 +22,7 @@ OTHER, TEXT, BODY, DIV, P, H1, SPAN, A = map(NAMES.index, ["x", "#text", "body",
 UL, OL, LI, DT, DD, BLOCKQUOTE, NAV = map(NAMES.index, ["ul", "ol", "li", "dt", "dd", "blockquote", "nav"])
 TABLE, TR, TD, FORM, BUTTON, BR, IMG = map(NAMES.index, ["table", "tr", "td", "form", "button", "br", "img"])
 CODE, XMP, SUP, SUB, RB, INPUT, META = map(NAMES.index, ["code", "xmp", "sup", "sub", "rb", "input", "meta"])
+DL = NAMES.index("dl")
 SCRIPT, TITLE, SELECT, NOSCRIPT, SVG = map(NAMES.index, ["script", "title", "select", "noscript", "svg"])
 
 _members: list[list[str]] = []
@@ -63,6 +64,8 @@ FORMULA = _trait(_FORMULAS)
 BREAK = _trait("br")
 PICTURE_OR_INPUT = _trait("img input")
 HEADER_CELL = _trait("th")
+CAPTION = _trait("h1 h2 h3 h4 h5 h6 dt summary")
+"""It names the text that follows it."""
 ITEM = _trait("li")
 ROW = _trait("tr")
 
