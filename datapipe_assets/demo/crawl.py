@@ -19,6 +19,8 @@ CRAWL_DATE = "2024-05-01T12:00:00Z"
 HOSTS = ("fieldnotes.example", "www.plain-answers.example", "weekly.lantern.example")
 ONE_PIXEL_GIF = b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
 IN_GBK = "tea"
+SHOWCASE = "binary-search"
+"""The article with a formula, a table and code."""
 COPIED = ("tides", "solar-terms")
 REPRINTED = {"honeybees": "Reprinted with the permission of the author.", "dujiangyan": "本文经作者同意转载。"}
 

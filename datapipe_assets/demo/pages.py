@@ -77,9 +77,12 @@ def render_page(article: Article, charset: str = "utf-8") -> bytes:
 def _render_block(block: str) -> str:
     block = escape(block, quote=False)
     if block.startswith("```"):
-        return "<pre><code>" + block.strip("`\n") + "</code></pre>"
+        language, _, code = block.strip("`").partition("\n")
+        return f'<pre><code class="language-{language}">{code}</code></pre>'
+    if block.startswith("$$"):
+        return f'<div class="equation"><img src="/formula.png" class="latex" alt="{block.strip("$")}"></div>'
     if block.startswith("|"):
-        rows = (row.strip("| ").replace(" | ", "</td><td>") for row in block.splitlines())
+        rows = (row.strip("| ").replace(" | ", "</td><td>") for row in block.splitlines() if "---" not in row)
         return "<table>" + "".join(f"<tr><td>{row}</td></tr>" for row in rows) + "</table>"
     return f"<p>{block}</p>"
 

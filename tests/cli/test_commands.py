@@ -16,9 +16,9 @@ def test_the_demo_finds_what_was_planted(datapipe, demo_home):
     assert not any("spam" in each["url"] or "@" in each["text"] for each in documents)
     before = files_under(demo_home / "store")
     again = datapipe("demo", "--home", demo_home)
-    assert (
-        "Nothing to do" in again.stderr and "datapipe ui" in again.stdout and files_under(demo_home / "store") == before
-    )
+    assert "Nothing to do" in again.stderr and files_under(demo_home / "store") == before
+    shown = ["datapipe ui", r"$$k = \lceil \log_2 (n + 1) \rceil$$", "| 1,000,000 | 20 |", "```python", "    else:\n"]
+    assert [each for each in shown if each not in again.stdout] == []
 
 
 @pytest.mark.parametrize("workers", [1, 2])
