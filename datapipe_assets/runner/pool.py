@@ -42,7 +42,11 @@ def worker_pool(workers: int, fork: bool = False) -> Iterator[Pool]:
     if fork:
         gc.freeze()
         executor = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _serve, (os.getpid(),))
-        executor.submit(int).result()
+        # When one worker dies, the pool sends the others SIGTERM. With our handler they would print a traceback.
+        handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        started = executor.submit(int)
+        signal.signal(signal.SIGTERM, handler)
+        started.result()
     else:
         # Unlike the standard library's, these workers do not run the caller's script again, so it needs no guard.
         from joblib.externals import loky

@@ -69,8 +69,9 @@ def test_ctrl_c(datapipe, demo_crawl, undisturbed, tmp_path):
 
 def test_a_killed_worker(datapipe, demo_crawl, undisturbed, tmp_path):
     process, family = start_and_wait(datapipe, demo_crawl, tmp_path, 8)
-    family[0].kill()
-    assert "A worker was killed" in process.communicate()[1] and process.returncode == 1
+    family[0].terminate()  # As the pool does to the others when one dies. Neither may add to the message.
+    *progress, last = process.communicate()[1].splitlines()
+    assert "A worker was killed" in last and all(line[0].isdigit() for line in progress) and process.returncode == 1
     datapipe("run", demo_crawl, "--home", tmp_path)
     assert datapipe.dataset(tmp_path) == undisturbed
 
