@@ -72,7 +72,8 @@ def _bounds(language: str | None, kind: Kind, toxicity: Toxicity) -> dict[str, f
 
 def _count(table: pl.DataFrame, kind: Kind, pii: Pii, enabled: bool) -> SafetyCounts:
     read_again, with_details_left = rescan(table, pii, kind)
-    kept = table.filter(fate=KEPT)
+    sizes = table["text"].str.len_bytes().cast(pl.Int64)
+    kept = table[["language", "toxicity"]].with_columns(size=sizes).filter(table["fate"] == KEPT)
     unscored = kept["language"].filter(kept["toxicity"].is_null())
     return SafetyCounts(
         redactions={name: count for name in PII_KINDS if (count := int(table[f"redacted_{name}"].sum()))},
@@ -80,7 +81,7 @@ def _count(table: pl.DataFrame, kind: Kind, pii: Pii, enabled: bool) -> SafetyCo
         with_details_left=with_details_left,
         benchmarks=count_values(table["benchmark"]),
         unscored=count_values(unscored) if enabled and kind != "code" else {},
-        text_bytes=int(kept["text"].str.len_bytes().cast(pl.Int64).sum()),
+        text_bytes=int(kept["size"].sum()),
     )
 
 

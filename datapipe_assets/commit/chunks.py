@@ -60,7 +60,7 @@ class Chunk:
             if column in self.schema(stage):
                 wanted.setdefault(stage, []).append(column)
         tables = {stage: self.table(stage, ["row", *columns]) for stage, columns in wanted.items()}
-        alive = tables[self._last].filter(tables[self._last]["fate"] == KEPT).select("row", "id")
+        alive = tables[self._last][["row", "id"]].filter(tables[self._last]["fate"] == KEPT)
         tables = {stage: at_rows(table, alive["row"]) for stage, table in tables.items()}
         found = {
             need.replace(".", "_") if column in needs else column: tables[stage][column]

@@ -26,8 +26,8 @@ class Files:
         """Without a name the file is named by its checksum, so writers that race or crash cannot harm each other."""
         suffix = ""
         if isinstance(content, pl.DataFrame):
-            buffer = io.BytesIO()
-            content.rechunk().write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
+            buffer, whole = io.BytesIO(), content.rechunk() if content.height > 1 else content
+            whole.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
             content, suffix = buffer.getvalue(), ".parquet"
         if isinstance(content, Path):
             with content.open("rb") as file:

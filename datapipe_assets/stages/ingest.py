@@ -1,7 +1,8 @@
 """From records to tables of text, a bounded chunk at a time."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -57,9 +58,20 @@ def as_chunks(extracted: Iterable[Extracted]) -> Iterator[pl.DataFrame]:
     for chunk in bounded_batches(extracted, lambda each: _size(each[0]), CHUNK_ROWS, CHUNK_CHARACTERS):
         records, engines = zip(*chunk, strict=True)
         columns = dict(zip(Record._fields, zip(*records, strict=True), strict=True))
-        series = [pl.Series(name, columns[name], kind) for name, kind in _SCHEMA.items()]
-        rows = pl.Series("row", range(len(chunk)), pl.UInt32)
-        yield pl.DataFrame([rows, *series, pl.Series("engine", engines, pl.String)])
+        yield pl.DataFrame(
+            [
+                pl.Series("row", range(len(chunk)), pl.UInt32),
+                *(_column(name, columns[name]) for name in _SCHEMA),
+                pl.Series("engine", engines, pl.String),
+            ]
+        )
+
+
+def _column(name: str, values: Sequence[Any]) -> pl.Series:
+    if name != "text":
+        return pl.Series(name, values, _SCHEMA[name])
+    # By way of bytes, since a string keeps its UTF-8 form for as long as it lives.
+    return pl.Series(name, [None if text is None else text.encode() for text in values], pl.Binary).cast(pl.String)
 
 
 def _size(record: Record) -> int:
@@ -76,13 +88,16 @@ def _from_text(record: Record) -> Record:
 
 def _cleaned(text: str) -> str:
     """A book is cleaned in slices, as cleaning makes several copies. They part between blocks, outside any listing."""
-    pieces, start, fences, counted = [], 0, 0, 0
+    cleaned, start, fences, counted = bytearray(), 0, 0, 0  # As UTF-8, which is half of a string's size or less.
     while gap := _BETWEEN_BLOCKS.search(text, counted + _SLICE_CHARACTERS):
         fences, counted = fences + text.count("```", counted, gap.end()), gap.end()
         if fences % 2 == 0:
-            pieces += [clean_text(text[start : gap.start()]), gap[0][:2]]
+            cleaned += (clean_text(text[start : gap.start()]) + gap[0][:2]).encode()
             start = gap.end()
-    return "".join([*pieces, clean_text(text[start:])])
+    if not start:
+        return clean_text(text)
+    cleaned += clean_text(text[start:]).encode()
+    return cleaned.decode()
 
 
 def _from_code(record: Record) -> Record:

@@ -6,6 +6,7 @@ import inspect
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, cast
 
 import polars as pl
@@ -70,9 +71,9 @@ def run_step(work: Work) -> Counts:
 
     def decide(chunk: Chunk) -> tuple[pl.DataFrame, Counts]:
         rows = work.documents(chunk)
-        basis = rows.select("row", "id", *(name for name in _names(step, rows) if name != "id"))
-        table = _measured(work, chunk, family, basis, lambda new: apply(step.measure, new.select(_names(step, new))))
-        beside = {name: rows[name] for name in step.decided_with}
+        keys, beside = rows[["row", "id"]], {name: rows[name] for name in step.decided_with}
+        rows = rows[_names(step, rows)]  # Polars copies a lone row into each frame, and it may be a whole book.
+        table = _measured(work, chunk, family, keys, rows, partial(apply, step.measure))
         if step.decide:
             signals = pl.DataFrame(beside | table.drop("row", "id", _BASIS, _MEASURED).to_dict())
             verdict = apply(step.decide, signals)
@@ -120,18 +121,24 @@ def _names(step: Step, rows: pl.DataFrame) -> list[str]:
 
 
 def _measured(
-    work: Work, chunk: Chunk, family: object, rows: pl.DataFrame, measure: Callable[[pl.DataFrame], pl.DataFrame]
+    work: Work,
+    chunk: Chunk,
+    family: object,
+    keys: pl.DataFrame,
+    rows: pl.DataFrame,
+    measure: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> pl.DataFrame:
-    missing, found = rows.with_columns(rows.hash_rows().alias(_BASIS)), []
+    """`keys` has the `row` and `id` of each of the `rows` that are measured from."""
+    missing, found = keys.with_columns(rows.hash_rows().alias(_BASIS)), []
     for receipt in work.earlier((chunk.name, family)):
         table = work.files.read(receipt.tables[chunk.name])
         if table.height:
             known = table.select("row", "id", _BASIS, *table[_MEASURED][0].splitlines())
-            found.append(known.join(missing, ["row", _BASIS], "semi"))
-            missing = missing.join(known, ["row", _BASIS], "anti", maintain_order="left")
+            found.append(known.join(missing, ["row", "id", _BASIS], "semi"))
+            missing = missing.join(known, ["row", "id", _BASIS], "anti", maintain_order="left")
         if missing.is_empty():
             break
     if missing.height:
-        found.append(missing.select("row", "id", _BASIS).hstack(measure(missing)))
+        found.append(missing.hstack(measure(rows.filter(keys["row"].is_in(missing["row"].implode())) if found else rows)))
     table = found[0] if len(found) == 1 else pl.concat(found, how="diagonal_relaxed").sort("row")
     return table.with_columns(pl.lit("\n".join(table.columns[3:])).alias(_MEASURED))

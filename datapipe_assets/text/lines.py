@@ -41,12 +41,13 @@ def without_lines(texts: pl.Series, removed: pl.Series) -> pl.Series:
     touched = (removed.list.len() > 0).arg_true()
     if touched.is_empty():
         return texts
-    own, numbers = as_utf8(texts.gather(touched)), removed.gather(touched)
+    is_all = len(touched) == len(texts)  # As for a book, which is then copied less often.
+    own, numbers = as_utf8(texts if is_all else texts.gather(touched)), removed.gather(touched)
     owners = np.repeat(np.arange(len(touched)), numbers.list.len().to_numpy())
     keys = np.unique(owners << 32 | numbers.explode().to_numpy().astype(np.int64))
     left = Utf8(np.empty(len(own.data) + 1, np.uint8), np.zeros_like(own.offsets))
     _copy_other_lines(own.data, own.offsets, keys, left.data, left.offsets)
-    return texts.clone().scatter(touched, as_series(left))
+    return as_series(left).rename(texts.name) if is_all else texts.clone().scatter(touched, as_series(left))
 
 
 @kernel

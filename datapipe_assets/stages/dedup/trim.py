@@ -21,19 +21,21 @@ _CAUSES = {"templates": "site_template", "paragraphs": "repeated_paragraph"}
 def with_removals(
     documents: pl.DataFrame, passages: Mapping[Level, pl.DataFrame], kind: Kind, remove_repeats: bool
 ) -> pl.DataFrame:
-    """Adds `removed_lines`, `removal_causes`, `removed_spans` and, where these take anything, `characters_left`."""
+    """Gives `removed_lines`, `removal_causes`, `removed_spans` and any `characters_left` in the place of `text`."""
+    spans = pl.DataFrame(schema={"row": pl.UInt32, "removed_spans": pl.List(pl.UInt32)})
+    if len(passages.get("sentence_runs", ())):
+        spans = _sentence_spans(documents, passages["sentence_runs"])
+    texts, documents = documents["text"], documents[[name for name in documents.columns if name != "text"]]
     found = {_CAUSES[level]: table for level, table in passages.items() if level in _CAUSES}
     found["repeated_line"] = _repeated_lines(documents if remove_repeats else documents.clear(), kind)
     lines = pl.concat(table.select("row", "number", cause=pl.lit(cause)) for cause, table in found.items())
     lines = lines.unique(["row", "number"], keep="first", maintain_order=True).sort("row", "number")
-    spans = pl.DataFrame(schema={"row": pl.UInt32, "removed_spans": pl.List(pl.UInt32)})
-    if len(passages.get("sentence_runs", ())):
-        spans = _sentence_spans(documents, passages["sentence_runs"])
     for more in (lines.group_by("row").agg(removed_lines="number", removal_causes="cause"), spans):
         documents = documents.join(more, "row", "left", maintain_order="left")
     documents = documents.with_columns(pl.col("removed_lines", "removal_causes", "removed_spans").fill_null([]))
-    cut = documents.filter(pl.col("removed_lines").list.len() + pl.col("removed_spans").list.len() > 0)
-    left = cut.select("row", characters_left=edited(cut["text"], cut).str.len_chars())
+    is_cut = documents["removed_lines"].list.len() + documents["removed_spans"].list.len() > 0
+    cut = documents.filter(is_cut)
+    left = cut.select("row", characters_left=edited(texts.filter(is_cut), cut).str.len_chars())
     return documents.join(left, "row", "left", maintain_order="left")
 
 
