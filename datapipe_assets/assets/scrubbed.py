@@ -21,6 +21,7 @@ from datapipe_assets.stages.scrub.scrubber import index_benchmarks, rescan, safe
 from datapipe_assets.stages.scrub.word_lists import read_word_lists
 from datapipe_assets.steps.running import Output
 from datapipe_assets.steps.step import step
+from datapipe_assets.text.utf8 import byte_sizes
 
 
 class SafetyCounts(Counts):
@@ -72,8 +73,7 @@ def _bounds(language: str | None, kind: Kind, toxicity: Toxicity) -> dict[str, f
 
 def _count(table: pl.DataFrame, kind: Kind, pii: Pii, enabled: bool) -> SafetyCounts:
     read_again, with_details_left = rescan(table, pii, kind)
-    sizes = table["text"].str.len_bytes().cast(pl.Int64)
-    kept = table[["language", "toxicity"]].with_columns(size=sizes).filter(table["fate"] == KEPT)
+    kept = table[["language", "toxicity"]].with_columns(size=byte_sizes(table["text"])).filter(table["fate"] == KEPT)
     unscored = kept["language"].filter(kept["toxicity"].is_null())
     return SafetyCounts(
         redactions={name: count for name in PII_KINDS if (count := int(table[f"redacted_{name}"].sum()))},

@@ -27,6 +27,7 @@ from datapipe_assets.stages.mix.quantiles import random_quantiles
 from datapipe_assets.stages.tokenize.encode import token_type
 from datapipe_assets.stages.tokenize.sample import BYTES_PER_TOKEN, draw_passages, sample_bytes, sampling_rates
 from datapipe_assets.stages.tokenize.train import train_tokenizer
+from datapipe_assets.text.utf8 import byte_sizes
 
 _SURVEYED_CHUNKS = 256
 """Of each crawl, so that training costs the same however large the crawl."""
@@ -130,7 +131,7 @@ def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
     def read(chunk: Chunk) -> tuple[pl.DataFrame, list[np.ndarray]]:
         """Its documents, and their bands in each phase. Neither token counts nor quantiles are known yet."""
         rows = work.documents(chunk)
-        rows = rows.hstack([(rows["text"].str.len_bytes() // BYTES_PER_TOKEN).alias("token_count")])
+        rows.insert_column(0, (byte_sizes(rows["text"]) // BYTES_PER_TOKEN).alias("token_count"))
         source = chunk.crawl, work.plan.register[chunk.crawl].kind
         return rows, [each.bands(rows, *source, lambda _, ranked: random_quantiles(ranked)) for each in groupings]
 
@@ -148,7 +149,7 @@ def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
         surveyed += [(chunk, scale) for chunk in chosen]
         for rows, bands in read_ahead(read, chosen):
             for sizes, own in zip(band_bytes, bands, strict=True):
-                np.add.at(sizes, own, rows["text"].str.len_bytes().to_numpy() * scale)
+                np.add.at(sizes, own, byte_sizes(rows["text"]).to_numpy() * scale)
     if not surveyed:
         raise DatapipeError("No document passed the filters. `datapipe status` and `datapipe ledger` show why.")
     rates = sampling_rates(settings, mixture, band_bytes)

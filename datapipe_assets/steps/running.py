@@ -139,6 +139,8 @@ def _measured(
         if missing.is_empty():
             break
     if missing.height:
-        found.append(missing.hstack(measure(rows.filter(keys["row"].is_in(missing["row"].implode())) if found else rows)))
+        found.append(
+            missing.hstack(measure(rows.filter(keys["row"].is_in(missing["row"].implode())) if found else rows))
+        )
     table = found[0] if len(found) == 1 else pl.concat(found, how="diagonal_relaxed").sort("row")
     return table.with_columns(pl.lit("\n".join(table.columns[3:])).alias(_MEASURED))

@@ -23,6 +23,11 @@ def as_utf8(texts: pl.Series) -> Utf8:
     return Utf8(np.frombuffer(b"".join(pieces), np.uint8), offsets)
 
 
+def byte_sizes(texts: pl.Series) -> pl.Series:
+    """With a null after the texts for the while, since polars would copy a lone one four times."""
+    return pl.concat([texts, texts.clear(1)], rechunk=False).str.len_bytes().head(-1).cast(pl.Int64)
+
+
 def as_series(texts: Utf8) -> pl.Series:
     data = texts.data.data
     pieces = [data[start:end].tobytes() for start, end in pairwise(texts.offsets.tolist())]

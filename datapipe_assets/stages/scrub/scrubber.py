@@ -66,7 +66,8 @@ def rescan(table: pl.DataFrame, pii: Pii, source_kind: Kind = "web") -> tuple[in
     """
     if not (kinds := pii.kinds_for(source_kind)):
         return 0, 0
-    texts = table.filter((pl.sum_horizontal("^redacted_.*$") > 0) | pl.col("id").str.starts_with("0"))["text"]
+    details = table[[name for name in table.columns if name.startswith("redacted_")]].sum_horizontal()
+    texts = table["text"].filter((details > 0) | table["id"].str.starts_with("0"))
     return len(texts), len(find_pii(texts, kinds, source_kind))
 
 

@@ -45,7 +45,7 @@ def draw_passages(documents: pl.DataFrame, rates: np.ndarray, seed: int) -> list
     draws = uniform(redraw(redraw(id_keys(documents["id"]), seed)[owners], numbers))
     copies = (rates[owners] + draws).astype(np.int64)
     chosen = np.flatnonzero(np.bincount(owners, copies, documents.height))
-    texts = dict(zip(chosen.tolist(), documents["text"].gather(chosen), strict=True))
+    texts = dict(zip(chosen.tolist(), map(documents["text"].item, chosen.tolist()), strict=True))
     starts = np.repeat(numbers * _PASSAGE_CHARACTERS, copies).tolist()
     places = zip(np.repeat(owners, copies).tolist(), starts, strict=True)
     return [texts[owner][start : start + _PASSAGE_CHARACTERS] for owner, start in places]
