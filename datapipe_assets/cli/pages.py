@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     home, is_v6 = open_home(args), ":" in args.host
     try:
-        listener = socket.create_server((args.host, args.port), family=socket.AF_INET6 if is_v6 else socket.AF_INET)
+        with socket.create_server((args.host, args.port), family=socket.AF_INET6 if is_v6 else socket.AF_INET) as probe:
+            is_loopback = ipaddress.ip_address(probe.getsockname()[0]).is_loopback
     except (OSError, OverflowError) as error:
         raise DatapipeError(f"Cannot listen on {args.host}, port {args.port}: {error}.") from None
 
@@ -34,8 +35,8 @@ def run(args: argparse.Namespace) -> None:
 
     host = f"[{args.host}]" if is_v6 else args.host
     app = create_app(lambda: Corpus(home), hosts=[host, *args.allow_host])
-    say(f"Serving the pages of {home.folder} at http://{host}:{args.port}")
-    if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+    say(f"The pages of {home.folder} will be at http://{host}:{args.port} in a moment.")
+    if not is_loopback:
         say("There is no login: whoever reaches this port can read the corpus and request takedowns.")
     # No access log, since an address holds the words that were searched for.
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none")).run([listener])
+    uvicorn.run(app, host=args.host, port=args.port, log_level="warning", access_log=False, ws="none")

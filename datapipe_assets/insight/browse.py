@@ -1,24 +1,24 @@
 """The records that meet a query, a page at a time."""
 
-import re
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
 
 import polars as pl
 
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.insight.query import Query, matching
 from datapipe_assets.insight.records import MOST_CHUNKS, Position, Records
-from datapipe_assets.insight.search import shown_urls
-from datapipe_assets.insight.shown import PLACEHOLDER, last_texts, redacted_texts, snippets
+from datapipe_assets.insight.shown import last_texts, redacted, redacted_texts, snippets
+from datapipe_assets.insight.words import SNIPPET, Words
 
 PAGE = 20
 SEARCH_SECONDS = 0.6
-_ALWAYS_SEARCHED = 30_000_000
-"""Bytes of text, so that a small home is searched whole even on a busy machine."""
-_SNIPPET, _BEFORE_A_WORD = 240, 60
+_STEPS_ALWAYS_TAKEN = 20
+"""Each reads a chunk or redacts some texts. So a small home is searched whole, even on a busy machine."""
+_REDACTED_AT_ONCE = 100
 LISTED = ("id", "language", "topic", "format", "quality")
 
 
@@ -83,86 +83,66 @@ def _list(records: Records, query: Query, start: Position) -> Listing:
     counted = 0
     for batch in batches:
         if counted >= MOST_CHUNKS:
-            listing.following = listing.following or Position(batch[0].crawl, batch[0].name)
+            listing.following = listing.following or _position(batch, 0, 0)
             break
         counted += len(batch)
         listing.totals.add(rows := matching(records, batch, query))
-        later = rows.filter(_is_from(batch, start))
+        later, room = rows.filter(_is_from(batch, start)), PAGE - len(listing.documents)
         listing.before += rows.height - later.height
-        room = PAGE - len(listing.documents)
-        for (number,), own in later.head(room).group_by("chunk", maintain_order=True):
-            chunk = batch[number]
-            heads = snippets(last_texts(chunk, own["row"]), _SNIPPET, records.plan.register[chunk.crawl].kind)
-            listing.documents += _listed(records, batch, own, query, [[each] for each in heads])
+        if (shown := later.head(room)).height:
+            heads = _heads(records, batch, shown)
+            listing.documents += _listed(records, batch, shown, query, [[each] for each in heads])
         if later.height > room and not listing.following:
             listing.following = _position(batch, later["chunk"][room], later["row"][room])
     return listing
 
 
+def _heads(records: Records, chunks: Sequence[Chunk], rows: pl.DataFrame) -> Iterator[str]:
+    """Redacting many texts at once costs little more than redacting one."""
+    by_chunk = [(chunks[number], own["row"]) for (number,), own in rows.group_by("chunk", maintain_order=True)]
+    for kind, own in groupby(by_chunk, lambda each: records.plan.register[each[0].crawl].kind):
+        yield from snippets(pl.concat(last_texts(*each) for each in own), SNIPPET, kind)
+
+
 def _search(records: Records, query: Query, start: Position) -> Listing:
     """It stops at a page of hits, or when its time is up."""
     listing, words = Listing(), Words(query.words)
-    deadline, searched = time.monotonic() + SEARCH_SECONDS, 0
-    for batch in _batches(records, query):
-        if _number_in(batch, start) == len(batch):
-            continue
-        candidates = matching(records, batch, query).filter(_is_from(batch, start))
-        for (number,), rows in candidates.group_by("chunk", maintain_order=True):
-            if searched > _ALWAYS_SEARCHED and time.monotonic() > deadline:
-                listing.following = _position(batch, number, rows["row"][0])
-                return listing
-            chunk = batch[number]
-            rows = rows.with_columns(text=last_texts(chunk, rows["row"]))
-            searched += max(int(rows["text"].str.len_bytes().cast(pl.Int64).sum()), _ALWAYS_SEARCHED // 50)
-            for some in rows.filter(words.may_be_in(pl.col("text"))).iter_slices(5 * PAGE):
-                safe = redacted_texts(some["text"], records.plan.register[chunk.crawl].kind)
-                hits, room = (
-                    some.with_columns(text=safe).filter(words.are_in(pl.col("text"))),
-                    PAGE - len(listing.documents),
-                )
-                listing.totals.add(shown := hits.head(room))
-                listing.documents += _listed(records, batch, shown, query, list(map(words.snippet, shown["text"])))
-                if hits.height > room:
-                    listing.following = _position(batch, number, hits["row"][room])
-                    return listing
+    deadline, steps = time.monotonic() + SEARCH_SECONDS, 0
+    for batch, hits, following in _hits(records, query, words, start):
+        room, steps = PAGE - len(listing.documents), steps + 1
+        if (shown := hits.head(room)).height:
+            listing.totals.add(shown)
+            listing.documents += _listed(records, batch, shown, query, list(map(words.snippet, shown["text"])))
+        if hits.height > room:
+            listing.following = _position(batch, hits["chunk"][room], hits["row"][room])
+            break
+        if steps > _STEPS_ALWAYS_TAKEN and time.monotonic() > deadline:
+            listing.following = following
+            break
     return listing
 
 
-class Words:
-    """All of them must occur, in any letter case. Quotes hold a phrase together."""
-
-    def __init__(self, text: str) -> None:
-        terms = [(phrase or word).split() for phrase, word in re.findall(r'"([^"]*)"|(\S+)', text)]
-        self._terms = [each for each in terms if each] or [[text]]
-
-    def may_be_in(self, unredacted: pl.Expr) -> pl.Expr:
-        """A quick test that spares most texts the redaction."""
-        terms = (each for each in self._terms if not _names_placeholder(each))
-        return pl.all_horizontal(unredacted.is_not_null(), *(unredacted.str.contains(_pattern(each)) for each in terms))
-
-    def are_in(self, redacted: pl.Expr) -> pl.Expr:
-        """`email` is not found in `[EMAIL]`, where a hit would tell that the address holds that word."""
-        bare = redacted.str.replace_all(PLACEHOLDER, "\0")
-        texts = [redacted if _names_placeholder(each) else bare for each in self._terms]
-        return pl.all_horizontal(
-            text.str.contains(_pattern(each)) for text, each in zip(texts, self._terms, strict=True)
-        )
-
-    def snippet(self, text: str) -> list[str]:
-        anywhere = re.compile("({})".format("|".join(r"\s+".join(map(re.escape, each)) for each in self._terms)), re.I)
-        first = anywhere.search(text)
-        start = max(first.start() - _BEFORE_A_WORD, 0) if first else 0
-        return anywhere.split(
-            "…" * bool(start) + " ".join(text[start : start + _SNIPPET].split()) + "…" * (start + _SNIPPET < len(text))
-        )
-
-
-def _names_placeholder(term: list[str]) -> bool:
-    return re.search(PLACEHOLDER, " ".join(term)) is not None
-
-
-def _pattern(term: list[str]) -> str:
-    return "(?i)" + r"\s+".join(map(pl.escape_regex, term))
+def _hits(
+    records: Records, query: Query, words: Words, start: Position
+) -> Iterator[tuple[Sequence[Chunk], pl.DataFrame, Position | None]]:
+    """In small steps, each with its batch, any hits with their redacted `text`, and where the next step begins."""
+    batches = [batch for batch in _batches(records, query) if _number_in(batch, start) < len(batch)]
+    for batch, next_batch in zip_longest(batches, batches[1:]):
+        candidates = matching(records, batch, query).filter(_is_from(batch, start))
+        by_chunk = candidates.partition_by("chunk")
+        starts = [_position(batch, *each["chunk", "row"].row(0)) for each in by_chunk[1:]]
+        ends = [*starts, _position(next_batch, 0, 0) if next_batch else None]
+        if not by_chunk:
+            yield batch, candidates, ends[0]
+        for rows, end in zip(by_chunk, ends, strict=False):
+            chunk = batch[number := rows["chunk"][0]]
+            likely = rows.with_columns(text=last_texts(chunk, rows["row"])).filter(words.may_be_in(pl.col("text")))
+            while likely.height:
+                some, likely = likely[:_REDACTED_AT_ONCE], likely[_REDACTED_AT_ONCE:]
+                safe = some.with_columns(text=redacted_texts(some["text"], records.plan.register[chunk.crawl].kind))
+                following = _position(batch, number, likely["row"][0]) if likely.height else end
+                yield batch, safe.filter(words.are_in(pl.col("text"))), following
+            yield batch, likely, end
 
 
 def _batches(records: Records, query: Query) -> list[Sequence[Chunk]]:
@@ -187,9 +167,8 @@ def _position(chunks: Sequence[Chunk], number: int, row: int) -> Position:
 def _listed(
     records: Records, chunks: Sequence[Chunk], rows: pl.DataFrame, query: Query, shown: list[list[str]]
 ) -> Iterator[Listed]:
-    at = records.numbers_of(chunks, rows)
     score = pl.col(query.score) if query.score else pl.lit(None)
-    described = records.journeys(chunks, [*LISTED, query.score]).select(*LISTED, score=score).collect()[at]
-    described = described.with_columns(shown_urls(records, chunks)["url"].gather(at), *rows["fate", "stage", "tokens"])
+    columns = records.journeys(chunks, [*LISTED, "url", query.score]).select(*LISTED, "url", score=score).collect()
+    described = redacted(columns[records.numbers_of(chunks, rows)]).hstack(rows["fate", "stage", "tokens"])
     for (number, row), values, snippet in zip(rows["chunk", "row"].rows(), described.to_dicts(), shown, strict=True):
         yield Listed(position=_position(chunks, number, row), snippet=snippet, **values)

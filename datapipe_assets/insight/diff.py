@@ -1,15 +1,17 @@
 """Compares two dataset versions from their own folders, so that it works for any version that is still stored."""
 
-from collections import Counter
 from typing import Any
 
 import polars as pl
 
 from datapipe_assets.commit.plan import Plan
+from datapipe_assets.commit.summary import count_values
 from datapipe_assets.insight.dataset import Version
 from datapipe_assets.insight.records import Records
 from datapipe_assets.insight.shown import redacted
 
+KEY = pl.col("id").hash()
+"""Stands for an id in joins, where a number is far quicker."""
 _LOOKED_UP, _EXAMPLES = 2_000, 5
 
 
@@ -21,8 +23,8 @@ def documents_in(version: Version) -> pl.DataFrame:
 
 
 def remembered_documents(records: Records, version: Version) -> pl.DataFrame:
-    """`documents_in`, read once: a version's folder never changes."""
-    return records.remembered(version.folder, [], lambda: documents_in(version))
+    """`documents_in`, with a `key` in place of each id. It is read once, since a version's folder never changes."""
+    return records.remembered(version.folder, [], lambda: documents_in(version).with_columns(key=KEY).drop("id"))
 
 
 def diff(plan: Plan, old: Version, new: Version) -> dict[str, Any]:
@@ -32,9 +34,8 @@ def diff(plan: Plan, old: Version, new: Version) -> dict[str, Any]:
 def compare(records: Records, old: Version, new: Version, looked_up: int | None = None) -> dict[str, Any]:
     """`looked_up` limits the removed documents whose present fates are counted."""
     before, after = (remembered_documents(records, each) for each in (old, new))
-    either = before.join(after, "id", "full", suffix="_new", coalesce=True)
-    both = either.drop_nulls(["copies", "copies_new"])
-    removed, added = (either["id"].filter(either[name].is_null()).sort() for name in ("copies_new", "copies"))
+    both = before.join(after, "key", suffix="_new")
+    removed, added = (one.join(other, "key", "anti")["key"].sort() for one, other in ((before, after), (after, before)))
     now = {"removed": _as_now(records, removed[:looked_up]), "added": _as_now(records, added[:_EXAMPLES])}
     return {
         "versions": [_summary(old, before), _summary(new, after)],
@@ -42,32 +43,25 @@ def compare(records: Records, old: Version, new: Version, looked_up: int | None 
         "removed": len(removed),
         "in_both": both.height,
         **{f"other_{name}": int((both[name] != both[f"{name}_new"]).sum()) for name in ("tokens", "copies", "split")},
-        "fates_of_removed": dict(Counter(now["removed"]["fate"]).most_common()),
+        "fates_of_removed": dict(sorted(count_values(now["removed"]["fate"]).items(), key=lambda each: -each[1])),
         "examples": [
             {"change": side, **each}
             for side, found in now.items()
-            for each in redacted(found.head(_EXAMPLES)).to_dicts()
+            for each in redacted(found.bottom_k(_EXAMPLES, by="id").sort("id")).to_dicts()
         ],
     }
 
 
-def _as_now(records: Records, ids: pl.Series) -> pl.DataFrame:
+def _as_now(records: Records, keys: pl.Series) -> pl.DataFrame:
     """`id`, `url` and `fate` of those that the home holds. Of records with one id, the one that got furthest."""
-    schema = dict.fromkeys(["id", "url", "fate", "stage"], pl.String)
-    is_wanted, order = (
-        pl.col("id").is_in(ids.implode()),
-        [stage.name for stage in records.plan.pipeline.document_stages],
-    )
-    found = [pl.LazyFrame(schema=schema)]
-    if len(ids):
-        found += (
-            records.journeys(each, ["id", "url"]).filter(is_wanted).select(*schema).collect().lazy()
-            for each in records.batches()
-        )
-    furthest_first = pl.concat(found).sort(
-        "id", -pl.col("stage").cast(pl.Enum(order)).to_physical().cast(pl.Int32), maintain_order=True
-    )
-    return furthest_first.unique("id", keep="first", maintain_order=True).drop("stage").collect()
+    found = [pl.DataFrame(schema=dict.fromkeys(["id", "url", "fate", "stage"], pl.String))]
+    if len(keys):
+        for batch in records.batches():
+            rows = records.journeys(batch, ["id", "url"]).filter(KEY.is_in(keys.implode()))
+            found.append(rows.select(found[0].columns).collect())
+    stages = pl.Enum([stage.name for stage in records.plan.pipeline.document_stages])
+    furthest_last = pl.concat(found).sort(pl.col("stage").cast(stages), maintain_order=True)
+    return furthest_last.unique("id", keep="last").drop("stage")
 
 
 def _summary(version: Version, documents: pl.DataFrame) -> dict[str, Any]:

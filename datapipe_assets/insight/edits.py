@@ -12,10 +12,12 @@ from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.assets.scrubbed import scrubbed
 from datapipe_assets.insight.alignment import REDACTED, SPACING, Change, redactions, removals, rewrites
 from datapipe_assets.insight.records import Place
-from datapipe_assets.insight.shown import redacted_texts
+from datapipe_assets.insight.shown import last_texts, redacted_texts
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.text.edits import edited
 
+LONGEST_MARKED = 4_000_000
+"""Of a longer text there is only the start, as the last stage left it."""
 _CHARACTER = np.dtype([("code", "<u4"), ("added", "<u4"), ("removed", "<u4"), ("hidden", "<u4")])
 """A code point, the numbers of the marks that put it in and took it out, and that of what is shown in its place."""
 
@@ -47,8 +49,8 @@ class Edit:
 class History:
     """Every character that a text ever had, in order."""
 
-    def __init__(self, original: str, kind: Kind) -> None:
-        self._original, self._kind = original, kind
+    def __init__(self, original: str, kind: Kind, is_whole: bool = True) -> None:
+        self._original, self._kind, self.is_whole = original, kind, is_whole
         self._characters = _characters_of(original)
         self._marks: list[Mark | None] = [None]
         self._masks = [""]
@@ -104,6 +106,9 @@ class History:
 def history_of(place: Place, kind: Kind) -> History:
     chunk, row = place
     original = chunk.table(extracted, ["text"])["text"][row] or ""
+    if len(original) > LONGEST_MARKED:
+        (safe,) = redacted_texts(last_texts(chunk, pl.Series([row], dtype=pl.UInt32)), kind)
+        return History(safe[: LONGEST_MARKED // 4], kind, is_whole=False)
     history = History(original, kind)
     for stage in chunk.tables:
         names = [name for name in chunk.schema(stage) if name == "text" or name.startswith("remov")]

@@ -10,7 +10,7 @@ from datapipe_assets.assets.extracted import extracted
 from datapipe_assets.commit.chunks import Chunk
 from datapipe_assets.fates import KEPT
 from datapipe_assets.insight.dataset import Version
-from datapipe_assets.insight.diff import remembered_documents
+from datapipe_assets.insight.diff import KEY, remembered_documents
 from datapipe_assets.insight.records import Records
 from datapipe_assets.insight.search import are_listed, shown_urls, with_whole_clusters
 from datapipe_assets.text.urls import split_url
@@ -45,7 +45,8 @@ def foresee_removal(records: Records, targets: Sequence[str], versions: Sequence
         ]
     )
     tokens = found.filter(fate=KEPT)["token_count"]
-    holding = {each.name: int(remembered_documents(records, each)["id"].is_in(ids).sum()) for each in versions}
+    keys = found.select(KEY).to_series().implode()
+    holding = {each.name: int(remembered_documents(records, each)["key"].is_in(keys).sum()) for each in versions}
     return Removal(
         named=int(found["is_named"].sum()),
         copies=int((~found["is_named"]).sum()),

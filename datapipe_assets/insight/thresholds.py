@@ -14,6 +14,7 @@ from datapipe_assets.assets.rule_filtered import rule_filtered
 from datapipe_assets.assets.scrubbed import scrubbed
 from datapipe_assets.commit.histogram import BINS, Histogram
 from datapipe_assets.commit.plan import Plan
+from datapipe_assets.commit.summary import Counts, largest
 from datapipe_assets.fates import KEPT
 from datapipe_assets.insight.effect import Effect, Trial, effect_of
 from datapipe_assets.insight.preview import Key, with_one_change
@@ -22,9 +23,12 @@ from datapipe_assets.insight.signals import bounds_of
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.rule_table import RULES, Rule
 from datapipe_assets.stages.language.codes import language_code
+from datapipe_assets.stages.language.detection import CODE, UNDETERMINED
 from datapipe_assets.steps.step import Step
 
 _WEB: tuple[Kind, ...] = ("web", "synthetic")
+_LANGUAGES = 8
+"""How many get keys of their own."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,9 @@ class Spread(NamedTuple):
     dropped: list[int]
 
 
-def thresholds_of(records: Records, languages: Sequence[str]) -> list[Threshold]:
-    """`languages` are those that get keys of their own."""
+def thresholds_of(records: Records) -> list[Threshold]:
     plan = records.plan
+    languages = _commonest(plan.summary(rule_filtered))[:_LANGUAGES]
     recipe, quality = plan.recipe, plan.recipe.quality
 
     def of_quality(key: Key, signal: str, value: float | None, meaning: str, **more: Any) -> Threshold:
@@ -87,8 +91,9 @@ def thresholds_of(records: Records, languages: Sequence[str]) -> list[Threshold]
             of_quality(("max_perplexity", name), "perplexity", most, "The highest perplexity of prose.", language=name),
             of_quality(("min_classifier", name), "classifier", least, "The least classifier score.", language=name),
         ]
-    for name, least in recipe.language.thresholds.items():
+    for name, least in {**recipe.language.thresholds, **dict.fromkeys(_commonest_unwanted(plan))}.items():
         meaning = "The score that a web page must exceed. The scores of all its wanted languages count together."
+        meaning += " This language is not kept now." * (least is None)
         language = None if name == "*" else language_code(name)
         key = "language", "thresholds", name
         found.append(Threshold(key, language_tagged, "language_score", least, meaning, ["web"], language))
@@ -106,6 +111,16 @@ def thresholds_of(records: Records, languages: Sequence[str]) -> list[Threshold]
         ),
     ]
     return [*found, *_of_own_steps(records), *_of_rules(plan, languages)]
+
+
+def _commonest(counts: Counts) -> list[str]:
+    totals = {name: sum(fates.values()) for name, fates in counts.by_language.items()}
+    return [name for name in largest(totals) if name not in (CODE, UNDETERMINED)]
+
+
+def _commonest_unwanted(plan: Plan) -> list[str]:
+    counts = plan.summary(language_tagged)
+    return [name for name in _commonest(counts) if set(counts.by_language[name]) == {"other_language"}][:_LANGUAGES]
 
 
 def _of_rules(plan: Plan, languages: Sequence[str]) -> Iterator[Threshold]:

@@ -37,7 +37,8 @@ def show(request: Request) -> Response:
         raise HTTPException(
             404, "No record has this id in the home as it stands. Its crawl may be waiting to be read again."
         )
-    pieces = history_of(place, plan.register[place.chunk.crawl].kind).shown()
+    history = history_of(place, plan.register[place.chunk.crawl].kind)
+    pieces = history.shown()
     if given.part > len(parts := _in_parts(pieces)):
         raise HTTPException(400, f"The parameter `part` is not right: this text has {len(parts):,}.")
     found = explain_place(records, place, pieces)
@@ -53,6 +54,7 @@ def show(request: Request) -> Response:
         file=redact_urls(pl.Series([found.file]))[0],
         pieces=parts[given.part - 1],
         parts=len(parts),
+        is_whole=history.is_whole,
         is_requested=is_requested(plan, found.url),
     )
 

@@ -62,6 +62,12 @@ def page(request: Request, template: str, section: str, /, **values: Any) -> Res
     return HTMLResponse(html_environment(_TEMPLATES).get_template(template).render(values), headers=_HEADERS)
 
 
+def load_templates() -> None:
+    environment = html_environment(_TEMPLATES)
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
+
+
 def error_page(request: Request, code: int, message: str) -> Response:
     (safe,) = redacted_lines([message])
     response = page(request, "error.html", "", title=HTTPStatus(code).phrase, message=safe[:_LONGEST_MESSAGE])

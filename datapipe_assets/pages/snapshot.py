@@ -24,9 +24,8 @@ from datapipe_assets.report.census import Census
 from datapipe_assets.report.dataset_report import dataset_report
 from datapipe_assets.report.facts import FACTS_FILE, Facts, gather_facts, shown_status
 
-MEMORY_BYTES = 3 << 29
+MEMORY_BYTES = 2 << 30
 _WATCHED = ("manifests", "crawls", "datasets", "reports", takedowns.FOLDER)
-_LANGUAGES_WITH_KEYS = 8
 
 
 class Snapshot:
@@ -48,9 +47,7 @@ class Snapshot:
 
     @cached_property
     def thresholds(self) -> list[Threshold]:
-        judged = next(each.languages for each in self.status.stages if each.name == "rule_filtered")
-        languages = sorted(judged, key=lambda name: -sum(judged[name].values()))[:_LANGUAGES_WITH_KEYS]
-        return thresholds_of(self.records, [name for name in languages if name != "code"])
+        return thresholds_of(self.records)
 
     def stored_facts(self, version: Version) -> Facts | None:
         """None if a takedown has deleted them, or an earlier release made the version."""

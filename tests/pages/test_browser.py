@@ -11,7 +11,7 @@ import uvicorn
 
 from datapipe_assets.insight import browse
 from datapipe_assets.insight.status import status_of
-from deploy.services import wait_until
+from deploy.services import is_listening, wait_until
 from tests.pages.site import MARKUP
 from tests.samples import ENGLISH, UNFILTERED
 from tests.services.conftest import start_ui  # noqa: F401
@@ -143,7 +143,7 @@ def test_the_slider_moves_by_keyboard_and_its_lines_are_copied(demo, new_page):
 def test_a_search_that_pauses_goes_on_by_itself(demo, new_page, monkeypatch):
     whole, page = demo.listed(words="yeast"), new_page()
     monkeypatch.setattr(browse, "SEARCH_SECONDS", -1)
-    monkeypatch.setattr(browse, "_ALWAYS_SEARCHED", 0)
+    monkeypatch.setattr(browse, "_STEPS_ALWAYS_TAKEN", 0)
     with served(demo) as url:
         page.goto(f"{url}documents?words=yeast")
         expect(page.locator("#count")).to_contain_text("The search is complete")
@@ -153,8 +153,8 @@ def test_a_search_that_pauses_goes_on_by_itself(demo, new_page, monkeypatch):
 def test_the_daemon_applies_a_takedown_that_only_these_pages_can_request(pipeline, start_ui, new_page, serve):  # noqa: F811
     pipeline.recipe(UNFILTERED).add_rows("web", ENGLISH[:4]).run()
     page, log = new_page(), start_ui(pipeline.home).home.folder.parent / "ui.log"
-    wait_until(lambda: "Serving the pages" in log.read_text(), "the pages")
-    url = re.search(r"Pages for the data lead: (\S+)", log.read_text())[1]
+    url, port = re.search(r"Pages for the data lead: (\S+:(\d+))", log.read_text()).groups()
+    wait_until(lambda: is_listening(int(port)), "the pages")
 
     fields = '<input name="targets" value="web-1.example"><input name="confirmed" value="yes">'
     form = f'<form method="post" action="{url}/takedown">{fields}<button>Go</button></form>'.encode()

@@ -60,7 +60,7 @@ def test_words_are_found_however_often_the_search_has_to_pause(demo, table, monk
     holds_all = (pl.col("text").str.to_lowercase().str.contains(each, literal=True) for each in terms)
     assert whole == table.filter(holds_all)["url"].to_list()
     monkeypatch.setattr(browse, "SEARCH_SECONDS", -1)
-    monkeypatch.setattr(browse, "_ALWAYS_SEARCHED", 0)
+    monkeypatch.setattr(browse, "_STEPS_ALWAYS_TAKEN", 0)
     *paused, last = pages = every_page(demo, words=words, fate="kept")
     assert addresses(pages) == whole and number_in(last, "#documents") == len(whole)
     assert paused and all(text_of(each, "#count").startswith(("At least", "None so far")) for each in paused)

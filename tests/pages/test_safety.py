@@ -5,6 +5,7 @@ import json
 import pytest
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.insight import edits
 from tests.pages.site import MARKUP, Site, text_of
 
 SECRETS = ["ada.byron", "hollowmill", "746-2958", "4157462958"]
@@ -53,12 +54,15 @@ def test_a_search_confirms_no_detail(hostile, field):
         assert answer("email") == answer("not-there") and len(hostile.listed(words="[PHONE]")) == 1
 
 
-def test_a_long_text_comes_in_parts(hostile):
+def test_a_long_text_comes_in_parts(hostile, monkeypatch):
     pages = [hostile.document("long.example")]
     while link := pages[-1].css_first("[rel=next]"):
         pages.append(hostile(link.attributes["href"].partition("#")[0]))
     text = "".join(page.css_first("#marked").text() for page in pages)
     assert len(pages) == 3 and text == hostile.pipeline.texts()["https://long.example/"]
+    monkeypatch.setattr(edits, "LONGEST_MARKED", 100)
+    page = hostile.document("call.example")
+    assert "too long" in text_of(page, "#text") and text_of(page, "#marked") == "Call us on [PHONE] today."
 
 
 BAD = [
