@@ -6,11 +6,16 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
+import polars as pl
+
 from datapipe_assets.insight.shown import PLACEHOLDER
+from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.stages.scrub.pii.redaction import find_pii
 
 SPACING = "spacing"
 """The cause for a blank line or a space that went along with a removal."""
 REPEATED_SENTENCE, REWRITTEN, REDACTED = "repeated_sentence", "rewritten", "redacted"
+_TELLING_CHARACTERS = 20
 _MOST_LINES_COMPARED = 2_000
 """Comparing takes quadratic time, so a longer changed stretch counts as one change."""
 
@@ -75,16 +80,21 @@ def _same_lines(old: list[str], new: list[str]) -> int:
     return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
-def redactions(before: str, after: str) -> list[Change]:
-    """From the two texts alone, so that it holds for whichever release made the second."""
+def redactions(before: str, after: str, kind: Kind = "web") -> list[Change]:
+    """From the text between the placeholders, so that it holds for whichever release put them in."""
     first, *rest = re.split(f"({PLACEHOLDER})", after)
-    changes, at = [], len(first)
+    changes, at, ends = [], len(first), {}
+    # A space between two details could be one within the first, so the detectors have to say where that ends.
+    if any(len(between) < _TELLING_CHARACTERS for between in rest[1:-1:2]):
+        ends = {span.start: span.end for span in find_pii(pl.Series([before]), source=kind).get(0, [])}
     for number in range(0, len(rest), 2):
         placeholder, following = rest[number : number + 2]
         if number == len(rest) - 2:
             end = len(before) - len(following)
         elif before.startswith(placeholder + following, at):
             end = at + len(placeholder)
+        elif at in ends and before.startswith(following, ends[at]):
+            end = ends[at]
         else:
             end = before.find(following, at + 1)
         if end <= at or not before.startswith(following, end):

@@ -93,7 +93,7 @@ class History:
         """Each version is searched whole, since an edit can cut a detail from its label, or join the two."""
         (safe,) = redacted_texts(pl.Series([self.text]), self._kind, pl.Series([self._original]))
         alive = np.flatnonzero(self._characters["removed"] == 0)
-        for start, end, _, mask in redactions(self.text, safe):
+        for start, end, _, mask in redactions(self.text, safe, self._kind):
             self._characters["hidden"][alive[start:end]] = len(self._masks)
             self._masks.append(mask)
 
@@ -118,7 +118,8 @@ def history_of(place: Place, kind: Kind) -> History:
             break
         name, stored = stage.name, own.row(0, named=True)
         if "text" in stored:
-            history.apply(name, (redactions if stage is scrubbed else rewrites)(history.text, stored["text"] or ""))
+            texts = history.text, stored["text"] or ""
+            history.apply(name, redactions(*texts, kind) if stage is scrubbed else rewrites(*texts))
             continue
         lines, causes = stored["removed_lines"] or [], stored.get("removal_causes")
         if causes is None and lines:  # Format 1 stored no causes, and each stage repeated the lines of the last.

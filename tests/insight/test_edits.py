@@ -109,6 +109,13 @@ def test_rewrites_and_redactions_lead_from_any_text_to_any_other(before, after):
     assert applied(before, rewrites(before, after)) == applied(before, redactions(before, after)) == after
 
 
+def test_details_that_stand_side_by_side_are_told_apart():
+    before = f"Call {DETAILS[1]} {DETAILS[1]} now."
+    assert [before[each.start : each.end] for each in redactions(before, "Call [PHONE] [PHONE] now.")] == [
+        DETAILS[1]
+    ] * 2
+
+
 def test_a_detail_stays_hidden_if_an_edit_cuts_it_or_is_what_reveals_it():
     history = History(
         "Call (415) 746-2958 now.\nPhone:\nA long line stands between the label and the number.\n7462958", "web"
