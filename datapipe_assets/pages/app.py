@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from polars.exceptions import ComputeError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -50,7 +51,7 @@ def create_app(corpus_factory: Callable[[], Corpus], url: str | None = None, hos
             Route(public.prefix, lambda request: RedirectResponse(f"./{last}/")),
             Mount(public.prefix, routes=routes[:]),
         ]
-    faults = (HTTPException, DatapipeError, ResourceError, OSError, Exception)
+    faults = (HTTPException, DatapipeError, ResourceError, OSError, ComputeError, Exception)
     app = Starlette(
         routes=routes,
         middleware=[Middleware(Guard, public, hosts)],
@@ -67,6 +68,8 @@ def _explain_fault(request: Request, fault: Exception) -> Response:
         return error_page(request, fault.status_code, fault.detail)
     if isinstance(fault, Unavailable | DamagedFile | NotReady | ResourceError | OSError):
         return error_page(request, 503, str(fault))
+    if isinstance(fault, ComputeError):
+        return error_page(request, 503, f"A table cannot be read: {fault}. `datapipe run --verify` mends damaged ones.")
     if isinstance(fault, DatapipeError):
         return error_page(request, 400, str(fault))
     return error_page(request, 500, "This is a fault in datapipe. The server's own output has the details.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 import polars as pl
 from pydantic import BaseModel, Field
@@ -115,7 +115,7 @@ def is_requested(plan: Plan, url: str | None) -> bool:
 
 
 def _takedown(text: str, remove_versions: bool = False) -> Takedown:
-    lines = (line.strip() for line in text.lstrip("\ufeff").splitlines())
+    lines = (_printable(line.strip()) for line in text.lstrip("\ufeff").split("\n"))
     if len(targets := list(dict.fromkeys(filter(None, lines)))) > _MOST_TARGETS:
         raise DatapipeError(f"This page takes {_MOST_TARGETS} addresses at a time. `datapipe takedown` takes more.")
     for target in targets:
@@ -126,6 +126,11 @@ def _takedown(text: str, remove_versions: bool = False) -> Takedown:
     if not targets:
         raise DatapipeError("Name a URL or a domain.")
     return new_takedown(targets, remove_versions)
+
+
+def _printable(target: str) -> str:
+    """The same address, in a spelling that passes through the confirming form unchanged."""
+    return "".join(each if each.isprintable() else quote(each, errors="replace") for each in target)
 
 
 def _is_domain(target: str) -> bool:

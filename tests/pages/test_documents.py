@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from datapipe_assets.insight import browse
+from datapipe_assets.insight.explain import explain
 from tests.pages.site import Site, number_in, text_of
 from tests.samples import CHINESE, ENGLISH, UNFILTERED
 
@@ -88,6 +89,17 @@ def test_the_marked_text_is_the_exported_one(demo, table):
     for id, text in table.filter(pl.col("redacted_email") + pl.col("redacted_phone") > 0)["id", "text"].rows():
         marked = demo("document", id=id).css_first("#marked")
         assert marked.css("ins") and marked.text() == text
+
+
+def test_explain_counts_wanted_languages_together_and_spares_what_is_mostly_code(pipeline):
+    code = "\n".join(f"total_{n} = weights[{n}] * {n * 7}.5 + offset" for n in range(30))
+    rows = [f"{ENGLISH[2][:700]}\n\n{CHINESE[0][:330]}", f"See this code.\n\n```python\n{code}\n```"]
+    pipeline.recipe("language.thresholds = {en = 0.9, zh = 0.9}").add_rows("web", rows).run(until="rule_filtered")
+    for number in range(2):
+        (found,) = explain(pipeline.plan, f"https://web-{number}.example/")
+        signals = [signal for step in found.steps for signal in step.signals]
+        assert found.stage == "quality_scored" and not any(each.fails for each in signals)
+        assert any(each.doubts for each in signals) == ("doubt" in found.values)
 
 
 def test_a_doubt_is_told_from_a_failure_and_two_wanted_languages_count_together(pipeline):

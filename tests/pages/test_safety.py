@@ -90,11 +90,15 @@ def test_bad_parameters_get_a_clear_refusal(demo):
     assert demo("no/such/page", 404).css_first("nav a").attributes["href"] == "../.././"
 
 
-def test_a_broken_recipe_is_named_and_mending_it_is_enough(pipeline):
+def test_a_broken_recipe_or_table_is_named(pipeline):
     site = Site(pipeline.recipe("quality.treshold = 1"))
     assert "treshold" in text_of(site("./", 503))
-    pipeline.recipe("")
-    assert site("./")
+    pipeline.recipe("").add_rows("web", ["Some words."]).run(until="extracted")
+    (table,) = pipeline.home.folder.glob("store/data/*/extracted/*/*.parquet")
+    table.write_bytes(b"Rotten, and longer than a footer.")
+    assert "run --verify" in text_of(site("documents", 503))
+    table.unlink()
+    assert table.name in text_of(site("documents", 503))
 
 
 def test_only_its_own_hosts_are_answered(pipeline):

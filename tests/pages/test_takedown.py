@@ -36,6 +36,14 @@ def test_a_takedown_is_foreseen_requested_followed_and_recorded(pipeline):
     assert not any(WORDS in text_of(each) for each in [*pages, site("./"), site("documents")])
 
 
+def test_an_address_with_line_breaks_or_overrides_is_one_target_from_its_page_to_the_request(pipeline):
+    site = Site(pipeline.add_rows("web", [{"url": "https://a.example/x\u202ey\nb.example", "text": ENGLISH[0]}]))
+    pipeline.run(until="extracted")
+    foreseen = site(site.document("a.example").css_first("#origin .actions a").attributes["href"])
+    (target,) = foreseen.css_first("[name=targets]").attributes["value"].splitlines()
+    assert number_in(foreseen, "#named") == len(find_documents(pipeline.plan, [target])) == 1
+
+
 def test_a_takedown_of_the_first_release_is_listed(tmp_path):
     site = Site(format_1_pipeline(tmp_path))
     record = site(site("takedown").css_first("tbody a").attributes["href"])
