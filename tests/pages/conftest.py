@@ -35,7 +35,7 @@ def hostile(tmp_path_factory):
     pipeline = Pipeline(tmp_path_factory.mktemp("hostile"))
     (pipeline.home.folder / "mine.py").write_text(STEP)
     pipeline.recipe(f'pii.kinds = ["phone"]\n{UNFILTERED}[[steps]]\nuse = "mine.py:noted"')
-    rows = [{"url": f"https://site.example/{n}", "text": f"{text}\n{FOOTER}"} for n, text in enumerate(ENGLISH[:6])]
+    rows = [{"url": f"https://site.example/{n}", "text": f"{FOOTER}\n{text}"} for n, text in enumerate(ENGLISH[:6])]
     rows += [
         {"url": f"https://a.example/{MARKUP}", "title": MARKUP, "text": f"{MARKUP} \u202egnirts\x1b {ENGLISH[6]}"},
         {"url": "javascript:document.title='run'", "text": f"{MARKUP} \u202egnirts\x1b {ENGLISH[6]}"},
