@@ -99,7 +99,10 @@ def matching(records: Records, chunks: Sequence[Chunk], query: Query) -> pl.Data
         conditions.append(pl.lit(shown_urls(records, chunks)["host"]) == query.host)
     copies = _copies_in(records, chunks, query.group) if query.group else pl.col("copies")
     edits = _edits(records, chunks, stage, query.edit) if stage and query.edit else pl.lit(0)
-    conditions += [count > 0 for count, name in ((copies, query.group), (edits, query.edit)) if name]
+    if query.group:
+        conditions.append(copies > 0)
+    if query.edit:
+        conditions.append(edits > 0)
     tokens = pl.col("token_count").cast(pl.Int64)
     table = table.with_columns(tokens=tokens, packed_tokens=tokens * copies, edits=edits.cast(pl.Int64))
     return (

@@ -1,5 +1,6 @@
 """The numbers in a recipe that can be moved without measuring anything again, each with the signal that it bounds."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
@@ -93,7 +94,8 @@ def thresholds_of(records: Records) -> list[Threshold]:
         ]
     for name, least in {**recipe.language.thresholds, **dict.fromkeys(_commonest_unwanted(plan))}.items():
         meaning = "The score that a web page must exceed. The scores of all its wanted languages count together."
-        meaning += " This language is not kept now." * (least is None)
+        if least is None:
+            meaning += " This language is not kept now."
         language = None if name == "*" else language_code(name)
         key = "language", "thresholds", name
         found.append(Threshold(key, language_tagged, "language_score", least, meaning, ["web"], language))
@@ -180,17 +182,15 @@ def _histogram(threshold: Threshold, values: pl.Series) -> Histogram:
     for each in threshold.step.histograms:
         if each.column == threshold.signal:
             return each
-    ends = [*np.quantile(values.to_numpy(), [0, 0.995])] if len(values) else [0.0]
-    middle = float(np.median(values.to_numpy())) if len(values) else 0
-    low, high = (float(pick([*ends, ends[0] if threshold.value is None else threshold.value])) for pick in (min, max))
+    low, middle, high = map(float, np.quantile(values.to_numpy(), [0, 0.5, 0.995]) if len(values) else (0, 0, 0))
+    if threshold.value is not None:
+        low, high = min(low, threshold.value), max(high, threshold.value)
     if low >= 0 and middle >= 1 and high > BINS * middle / 2:  # Most values would fall into the first bin or two.
-        return Histogram(
-            threshold.signal, 10 ** np.floor(np.log10(max(low, 1))), 10 ** np.ceil(np.log10(high)), log=True
-        )
-    unit = 10 ** np.floor(np.log10(high - low)) if high > low else 1
-    return Histogram(
-        threshold.signal, np.floor(low / unit) * unit, (np.floor(high / unit - 1e-9) + 1 + (high == low)) * unit
-    )
+        powers = math.floor(math.log10(max(low, 1))), math.ceil(math.log10(high))
+        return Histogram(threshold.signal, 10.0 ** powers[0], 10.0 ** powers[1], log=True)
+    high = high if high > low else low + 1
+    unit = 10.0 ** math.floor(math.log10(high - low))
+    return Histogram(threshold.signal, math.floor(low / unit) * unit, math.ceil(high / unit) * unit)
 
 
 def effect_at(records: Records, threshold: Threshold, value: float) -> Effect:
