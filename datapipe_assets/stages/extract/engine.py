@@ -7,6 +7,7 @@ from datapipe_assets.stages.extract.layout.reader import read_layout
 from datapipe_assets.stages.extract.linked_data import body_in_linked_data
 from datapipe_assets.stages.extract.markdown.writer import write_markdown
 from datapipe_assets.stages.extract.model.choice import choose_blocks
+from datapipe_assets.stages.extract.model.extras import drop_extras
 from datapipe_assets.stages.extract.model.features import describe
 from datapipe_assets.stages.extract.model.network import chances_of
 from datapipe_assets.stages.extract.scan.nodes import Tree
@@ -17,8 +18,11 @@ def main_text(tree: Tree, model: Extractor) -> str:
     page = read_layout(tree)
     text = ""
     if len(page.blocks):
-        chances = chances_of(describe(page, model.word_weights), model.network)
-        text = write_markdown(page, choose_blocks(page, chances))
+        features = describe(page, model.word_weights)
+        chances = chances_of(features, model.network)
+        keep = choose_blocks(page, chances)
+        drop_extras(page, features, chances, keep)
+        text = write_markdown(page, keep)
     body = body_in_linked_data(tree, len(text))
     return all_text(parse(body)) if body else text
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from datapipe_assets.stages.extract.layout import marks
 from datapipe_assets.stages.extract.layout.listings import as_listing, is_gutter
-from datapipe_assets.stages.extract.layout.styles import flags_of, is_folded
+from datapipe_assets.stages.extract.layout.styles import FOLDING_WORDS, flags_of, is_named
 from datapipe_assets.stages.extract.scan import flags, tags
 from datapipe_assets.text.kernels import small_helper
 
@@ -34,7 +34,7 @@ def role_of(html: np.ndarray, nodes: np.ndarray, number: int, around: np.void, h
         own |= flags.ORNAMENT
     if node.tag == tags.NOSCRIPT and node.plain < _NOTICE_BYTES:
         return flags.ORNAMENT
-    if own & flags.HIDDEN and (own & flags.REVEALED or is_folded(html, node)):
+    if own & flags.HIDDEN and (own & flags.REVEALED or is_named(html, node, FOLDING_WORDS)):
         own = own & ~flags.HIDDEN | flags.FOLDED * (not own & flags.REVEALED)
     is_generic = node.tag in (tags.SPAN, tags.DIV)
     if own & flags.MATHJAX_DRAWING and is_generic and not node.holds & tags.PARAGRAPH:

@@ -91,7 +91,7 @@ _DECLARATIONS = _table(
         flags.GUTTER: "user-select:none -webkit-user-select:none",
     }
 )
-_FOLDING_WORDS = _table(
+FOLDING_WORDS = _table(
     {flags.FOLDED: "tabpanel tabcontent pane accordion collapse collapsible faq answer spoiler region"}
 )
 
@@ -117,11 +117,12 @@ def flags_of(html: np.ndarray, node: np.void) -> int:
 
 
 @small_helper
-def is_folded(html: np.ndarray, node: np.void) -> bool:
+def is_named(html: np.ndarray, node: np.void, words: np.ndarray) -> bool:
+    """Whether its classes, id or role hold a word of that table."""
     for at, end in _named_spans(html, node):
         while at < end:
             value, _, at = _next_word(html, at, end)
-            if look_up(_FOLDING_WORDS, value):
+            if look_up(words, value):
                 return True
     return False
 
