@@ -7,16 +7,20 @@ import random
 import sys
 from collections import Counter
 from html import unescape
+from unittest.mock import patch
 
+import numpy as np
 from selectolax.lexbor import LexborHTMLParser
 
 from datapipe_assets.resources.extractor_model import load_extractor
 from datapipe_assets.stages.extract.engine import all_text, main_text
 from datapipe_assets.stages.extract.fates import Refused
 from datapipe_assets.stages.extract.layout.reader import read_layout
+from datapipe_assets.stages.extract.model.features import describe
 from datapipe_assets.stages.extract.scan import tags
 from datapipe_assets.stages.extract.scan.parser import parse
 
+CONTINUATION_BYTE = 0xA5
 NESTING = "div p ul ol li dl dt dd h2 h3 blockquote section pre span x-y"
 SHOWN = f"{NESTING} a b i font code sup sub table tbody tr td th caption form"
 TEXT = [
@@ -132,15 +136,30 @@ def check_nesting(html):
     assert ours == theirs, html
 
 
+def results_with_memory_of(byte, html, model):
+    """All that is made of a page, when each new buffer starts full of this byte."""
+
+    def used_memory(shape, dtype=float):
+        array = np.zeros(shape, dtype)
+        if byte:
+            array.view(np.uint8).fill(byte)
+        return array
+
+    with patch("numpy.empty", used_memory):
+        tree = parse(html)
+        page = read_layout(tree)
+        features = [each.tobytes() for each in describe(page, model.word_weights)] if len(page.blocks) else []
+        return all_text(tree) + main_text(tree, model) + all_text(parse(html, is_xml=True)), features
+
+
 def check_survival(html, model):
-    """Any bytes give the same text each time, with none of our marks left in it."""
+    """Any bytes give the same text whatever memory held before, with none of our marks left in it."""
     try:
-        texts = [(all_text(tree), main_text(tree, model)) for tree in (parse(html), parse(html))]
-        all_text(parse(html, is_xml=True))
+        one, other = (results_with_memory_of(byte, html, model) for byte in (0, CONTINUATION_BYTE))
     except Refused:
         return
-    assert texts[0] == texts[1], html
-    assert not {character for character in "".join(texts[0]) if character < " "} - set("\t\n\x1b"), html
+    assert one == other, html
+    assert not {character for character in one[0] if character < " "} - set("\t\n\x1b"), html
 
 
 def fuzz(rounds, real_pages=()):

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.stages.extract.fuzz import fuzz
+from datapipe_assets.resources.extractor_model import load_extractor
+from tests.stages.extract.fuzz import check_survival, fuzz
 
+# Only the first byte of the title's last letter is read, and old memory would make it the paragraph's.
+LONG_TITLE = f"<title>{'a' * 195} bb Ж</title><p>bb Х"
 READ_PAST_THE_END = """
 import numpy as np
 from datapipe_assets.stages.extract.scan import parser
@@ -18,6 +21,11 @@ parser._parse(np.frombuffer(b"<table>", np.uint8), False, np.empty(9, NODE), np.
 
 def test_our_parser_agrees_with_lexbor_and_survives_any_bytes():
     fuzz(300)
+
+
+@pytest.mark.parametrize("html", [b"<p>Cut in a character: \xe4\xb8<b>x", LONG_TITLE.encode()], ids=["text", "title"])
+def test_a_cut_character_is_not_completed_from_old_memory(html):
+    check_survival(html, load_extractor("embedded:extractor.npz"))
 
 
 @pytest.mark.slow

@@ -96,6 +96,7 @@ _TALLIES = _tallies()
 @small_helper
 def count_text(text: np.ndarray, at: int, end: int, counts: np.ndarray) -> float:
     """Adds to a block's counts. Returns the size in words."""
+    text = text[:end]  # Its last character may be cut, and nothing has been written after it yet.
     previous, size = kind_of(min(as_int(text[at - 1]), 0xFF)), 0.0
     while at < end:
         tally, pause = 0, min(end, at + _MAX_TALLY)
@@ -117,6 +118,7 @@ def count_text(text: np.ndarray, at: int, end: int, counts: np.ndarray) -> float
 @small_helper
 def hash_words(text: np.ndarray, at: int, end: int, words: np.ndarray, count: int) -> int:
     """Adds the first words and signs of a text to the `count` words. All digits are alike."""
+    text = text[:end]
     limit, word, last, previous = count + MAX_BLOCK_WORDS, 0, 0, BLANK
     while at < end:
         point, at = read_character(text, at)
