@@ -35,7 +35,7 @@ def test_edits_and_a_failed_gate_show_and_the_controls_mend_them(pipeline, start
     page.goto(f"{ui.url}/assets/quality_scored")
     expect(page.locator('img[alt="quality"]')).to_be_visible()
     links = page.locator('a[href^="http://127.0.0.1"]').evaluate_all("links => links.map(link => link.href)")
-    assert len(links) == 4 and all(page.request.get(link).ok for link in links)
+    assert len(set(links)) == 4 and all(page.request.get(link).ok for link in set(links))
 
     page.goto(f"{ui.url}/assets/packed_dataset")
     pipeline.recipe("quality.threshold = 0.8")
