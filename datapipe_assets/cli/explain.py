@@ -7,6 +7,7 @@ from datapipe_assets.cli.options import add_home, add_json, open_plan
 
 if TYPE_CHECKING:
     from datapipe_assets.insight.explain import Explanation
+    from datapipe_assets.insight.signals import Signal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,8 +54,7 @@ def _print(found: Explanation) -> None:
     for step in found.steps:
         rows.append((f"{step.stage}: {step.fate}", None, None, None, ""))
         rows += [
-            (f"  {each.name}", plain(each.value), each.lowest, each.highest, "fails" * each.fails)
-            for each in step.signals
+            (f"  {each.name}", plain(each.value), each.lowest, each.highest, _verdict(each)) for each in step.signals
         ]
     print_table("Stages", ["signal", "value", "at least", "at most", ""], rows)
     if found.duplicates:
@@ -63,6 +63,14 @@ def _print(found: Explanation) -> None:
             list(found.duplicates[0]),
             [list(each.values()) for each in found.duplicates],
         )
+
+
+def _verdict(signal: Signal) -> str:
+    if signal.doubts:
+        is_low = signal.advisory_lowest is not None and signal.value < signal.advisory_lowest
+        bound = f"under {signal.advisory_lowest:,g}" if is_low else f"over {signal.advisory_highest:,g}"
+        return f"doubt: {bound}"
+    return "fails" if signal.fails else ""
 
 
 def _token(text: str) -> tuple[str, int]:

@@ -1,6 +1,12 @@
+from __future__ import annotations
+
 import argparse
+from typing import TYPE_CHECKING
 
 from datapipe_assets.cli.options import add_home, add_json, open_home, open_plan
+
+if TYPE_CHECKING:
+    from datapipe_assets.insight.preview import Change
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
             *(plain("default" if value is None else value) for value in (each.old, each.new)),
             each.stage or "known only by running",
         )
-        + ((each.gained, each.lost, each.lost_from_dataset) if each.stage else (None,) * 3)
+        + (_counts(each) if each.stage else (None,) * 3)
         for each in found.changes
     ]
     if not rows:
@@ -48,3 +54,8 @@ def run(args: argparse.Namespace) -> None:
     ]
     if reruns:
         print_table("Partitions that may run, reusing stored signals", ["stage", "partitions", "which"], reruns)
+
+
+def _counts(change: Change) -> tuple[object, ...]:
+    from_dataset = "not known yet" if change.lost_from_dataset is None else change.lost_from_dataset
+    return change.gained + change.gained_later, change.lost + change.lost_later, from_dataset

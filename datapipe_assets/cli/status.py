@@ -38,6 +38,9 @@ def print_status(plan: Plan, with_problems: bool) -> None:
         if stage.rows_in
     ]
     print_table("Funnel", ["stage", "in", "kept", "dropped", "reasons"], funnel)
+    if status.pending:
+        waiting = ", ".join(f"{stage.waiting:,} for {stage.name}" for stage in status.stages if stage.waiting)
+        print(f"Pending documents wait: {waiting}.\n")
     if edits := [(stage.name, _reasons(stage.edits)) for stage in status.stages if stage.edits]:
         print_table("Edits: lines removed and details redacted", ["stage", "by cause"], edits)
     if groups := [list(dict(group).values()) for group in status.mixture]:

@@ -57,22 +57,6 @@ def matches_of(records: Records, ids: Sequence[str]) -> list[Place]:
     )
 
 
-def mates_of(records: Records, places: Sequence[Place]) -> list[Place]:
-    """The members of these documents' clusters across crawls, which may all be kept and so be nobody's duplicate."""
-    rows: dict[object, list[int]] = {}
-    for chunk, row in places:
-        rows.setdefault(chunk, []).append(row)
-    clusters = [
-        cluster
-        for chunk in dict.fromkeys(place.chunk for place in places)
-        if cross_crawl_deduplicated in chunk.tables
-        for cluster in chunk.table(cross_crawl_deduplicated, ["row", "cluster"])
-        .filter(pl.col("row").is_in(rows[chunk]))["cluster"]
-        .drop_nulls()
-    ]
-    return list(records.find(cross_crawl_deduplicated, pl.col("cluster").is_in(clusters))) if clusters else []
-
-
 def with_whole_clusters(records: Records, ids: pl.Series) -> pl.Series:
     """These ids, and all that duplicates of duplicates connect with them."""
     ids = ids.unique()

@@ -14,7 +14,7 @@ from datapipe_assets.assets.support.takedowns import FOLDER, Removed, Takedown, 
 from datapipe_assets.commit.plan import Plan
 from datapipe_assets.errors import DatapipeError
 from datapipe_assets.insight.records import Place, Records
-from datapipe_assets.insight.search import are_listed, find_by_id, matches_of, mates_of, may_be_listed
+from datapipe_assets.insight.search import are_listed, find_by_id, may_be_listed, with_whole_clusters
 from datapipe_assets.maintenance.garbage import RETIRED, is_extracted_table, scan_extracted
 from datapipe_assets.resources.errors import InputMissing
 from datapipe_assets.resources.object_store import ObjectStore
@@ -111,15 +111,9 @@ def _read_again(plan: Plan, unread: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def _cluster_mates(records: Records, ids: list[str]) -> pl.DataFrame:
     """A copy that stayed would become its cluster's survivor."""
-    seen = dict.fromkeys(new := find_by_id(records, ids), False)
-    while new:
-        rows = records.describe(new, ["id", "duplicate_of"])
-        related = find_by_id(records, rows["duplicate_of"].drop_nulls().to_list())
-        related += matches_of(records, rows["id"].to_list()) + mates_of(records, new)
-        new = [place for place in dict.fromkeys(related) if place not in seen]
-        seen |= dict.fromkeys(new, True)
+    mates = set(with_whole_clusters(records, pl.Series(ids, dtype=pl.String))) - set(ids)
     by_chunk: dict[object, list[Place]] = {}
-    for place in (place for place, is_mate in seen.items() if is_mate):
+    for place in find_by_id(records, sorted(mates)):
         by_chunk.setdefault(place.chunk, []).append(place)
     tables = [
         own[0]
