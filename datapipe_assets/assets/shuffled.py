@@ -80,9 +80,8 @@ def shuffled(work: Work, dataset: Dataset, phases: tuple[Phase, ...], enabled: b
                 rows = rows.with_columns(chunk=pl.lit(numbers[chunk.name], pl.UInt32), source=pl.lit(crawl))
                 for copy, placed in enumerate(layout.place(rows)):
                     group = placed["groups"].list.get(copy).rename("group")
-                    yield placed.drop("phases", "groups").hstack(
-                        [group, group.replace_strict(groups).rename("group_number")]
-                    )
+                    number = group.replace_strict(groups).rename("group_number")
+                    yield placed.drop("phases", "groups").hstack([group, number])
             summary.checksum += checksum.intdigest()
 
     for batch in batches(copies(), work.layout.buckets):

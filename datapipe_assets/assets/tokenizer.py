@@ -101,7 +101,7 @@ def tokenizer(
         if file and work.files.has_checksum(file):
             content, offered = work.files.read_bytes(file), format_1["notes"]["sample_bytes"]
         else:
-            content = train_tokenizer(_sample(work, tokenizer, mixture), tokenizer)
+            content = train_tokenizer(_enough_passages(work, tokenizer, mixture, offered), tokenizer)
         model = load_codec(content)
         if not is_first:
             work.log.warning(
@@ -125,6 +125,17 @@ def _manifest_in_format_1(work: Work) -> dict[str, Any]:
     return manifest if "model" in manifest["files"] else {}
 
 
+def _enough_passages(work: Work, settings: Tokenizer, mixture: Mixture, offered: int) -> list[str]:
+    passages = _sample(work, settings, mixture)
+    # Conditions on columns can select a tiny part of the corpus, and the tokenizer also serves later mixtures.
+    is_selective = any(group.columns for phase in mixture.curriculum for group in phase.groups)
+    if is_selective and _OUTGROWN_AT * sum(len(each.encode()) for each in passages) < offered:
+        passages = _sample(work, settings, Mixture())
+    if not passages:
+        raise DatapipeError("No document fits a group of the mixture, so there is no text to train on.")
+    return passages
+
+
 def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
     groupings = [Grouping(phase) for phase in mixture.curriculum]
 
@@ -137,9 +148,8 @@ def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
 
     def draw(chunk: Chunk, scale: float) -> list[str]:
         rows, bands = read(chunk)
-        return draw_passages(
-            rows, np.sum([own[of] for own, of in zip(rates, bands, strict=True)], 0) * scale, settings.seed
-        )
+        of_documents = np.sum([of_bands[own] for of_bands, own in zip(rates, bands, strict=True)], axis=0)
+        return draw_passages(rows, of_documents * scale, settings.seed)
 
     surveyed, band_bytes = [], [np.zeros(len(each.group_of_band)) for each in groupings]
     for _, of_crawl in groupby((chunk for chunk in work.chunks() if chunk.alive), lambda chunk: chunk.crawl):
@@ -154,7 +164,4 @@ def _sample(work: Work, settings: Tokenizer, mixture: Mixture) -> list[str]:
         raise DatapipeError("No document passed the filters. `datapipe status` and `datapipe ledger` show why.")
     rates = sampling_rates(settings, mixture, band_bytes)
     drawn = read_ahead(lambda each: draw(*each), surveyed)
-    passages = [text for texts in drawn for text in texts]
-    if not passages:
-        raise DatapipeError("No document fits a group of the mixture, so there is no text to train on.")
-    return passages
+    return [text for texts in drawn for text in texts]

@@ -64,6 +64,11 @@ def test_a_pinned_tokenizer_stays_however_the_corpus_grows(trial, pin):
     assert model_of(build(grow(trial), f"tokenizer.{pin.format(first)}")) == model_of(first)
 
 
+def test_a_mixture_that_selects_little_does_not_leave_the_home_a_poor_tokenizer(trial, new_pipeline):
+    one_page = 'mixture.groups = [{name = "a", where = {url = "https://trial-0.example/"}, weight = 1}]'
+    assert model_of(build(trial, one_page)) == model_of(build(new_pipeline().add_rows("trial", texts(ENGLISH, 20))))
+
+
 def test_gc_keeps_every_tokenizer(trial):
     small, other = model_of(build(trial)), model_of(build(trial, "tokenizer.seed = 1\ntokenizer.vocab_size = 700"))
     grown = model_of(build(grow(trial)))

@@ -18,7 +18,7 @@ from datapipe_assets.stages.mix.groups import Grouping
 from datapipe_assets.stages.mix.shares import MixPlan, Stock, plan_phase
 
 _LOTS_IN_AN_OCTAVE = 1 << 17
-"""Of draws, for all sorts of documents together. A corpus fills about a dozen octaves."""
+"""The lots for the draws from 1/2 to 1, again from 1/4 to 1/2, and so on, for all sorts of documents together."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,8 @@ def allot(lots: pl.DataFrame, mixture: Mixture, first: MixPlan) -> Iterator[Allo
     for number, phase in enumerate(mixture.curriculum):
         grouping, table = Grouping(phase), lots.with_columns(band=f"band_{number}", used=taken / weights)
         plan, bands = plan_phase(grouping, mixture, _stock(table.filter(is_training))), table["band"].to_numpy()
-        rates = (
-            plan.rates(bands, table["is_synthetic"].to_numpy(), taken / weights)
-            * weights
-            * (is_training | (taken == 0))
-        )
+        rates = plan.rates(bands, table["is_synthetic"].to_numpy(), taken / weights) * weights
+        rates[~is_training & (taken > 0)] = 0  # All phases share the held-out documents.
         groups = grouping.group_of_band[bands]
         queued = table.select("split", "tokens", group=groups, **queue(rates, _draws(table, number), is_training))
         copies, coarseness = serve_queues(queued, plan.wanted)

@@ -53,9 +53,8 @@ class Encoder:
         checked[:_ALWAYS_CHECKED] = True
         is_long = texts.str.len_bytes() > LONG_TEXT_BYTES
         whole, rows = self._codec.encode(texts.filter(~is_long), self._marks), []
-        for utf8, in_parts, check, draw in zip(
-            texts.cast(pl.Binary), is_long, checked, redraw(keys, seed), strict=True
-        ):
+        utf8s, draws = texts.cast(pl.Binary), redraw(keys, seed)
+        for utf8, in_parts, check, draw in zip(utf8s, is_long, checked, draws, strict=True):
             blocks, round_trips = [self._head], True
             for part, ids, context_ids in self._parts(utf8) if in_parts else [(utf8, next(whole), _NO_IDS)]:
                 if self._sampling:
@@ -65,10 +64,8 @@ class Encoder:
                     stored = np.frombuffer(blocks[-1], self._dtype)
                     round_trips &= self._codec.decode(np.append(context_ids, stored)).encode() == part
             tokens = b"".join([*blocks, self._tail])
-            checksum = xxh3_64_intdigest(tokens, xxh3_64_intdigest(utf8))
-            rows.append(
-                (tokens, len(tokens) // self._dtype.itemsize, len(utf8), checksum, round_trips if check else None)
-            )
+            count, checksum = len(tokens) // self._dtype.itemsize, xxh3_64_intdigest(tokens, xxh3_64_intdigest(utf8))
+            rows.append((tokens, count, len(utf8), checksum, round_trips if check else None))
         return pl.DataFrame(rows, _SCHEMA, orient="row")
 
     def _parts(self, utf8: bytes) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
