@@ -18,18 +18,18 @@ IS_INFORMATIVE = pl.col("format").is_in(
 
 @cache
 def labelled_texts(data: Path) -> pl.DataFrame:
-    """The labels with their `text`, their `group`, and whether that group is `held_out`.
+    """The labels with their `text`, any `page_type`, their `group`, and whether that group is `held_out`.
 
     The group is the host. Where there is none, it is the title, a manual page's path, or the text.
     """
     labels = read_labels()
     is_manual = pl.col("source").str.starts_with("debian:")
     sources = [
-        read_pages(data).select("sha256", "text", group="host"),
+        read_pages(data).select("sha256", "text", "page_type", group="host"),
         extracted_manuals(labels.filter(is_manual)["url"]).select("sha256", "text", group="url"),
         *(_rows_of(data, name) for name in sorted(set(labels.filter(~is_manual)["source"]) - {"pages"})),
     ]
-    texts = pl.concat(sources).drop_nulls("text").unique("sha256", maintain_order=True)
+    texts = pl.concat(sources, how="diagonal").drop_nulls("text").unique("sha256", maintain_order=True)
     found = labels.join(texts, on="sha256", maintain_order="left")
     return found.with_columns(held_out=is_held_out(found["group"]))
 

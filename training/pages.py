@@ -52,9 +52,13 @@ def extracted_manuals(paths: pl.Series) -> pl.DataFrame:
 def read_pages(data: Path) -> pl.DataFrame:
     """Adds `language`, `language_score`, the `host`, and whether that host is `held_out`."""
     pages = extracted_pages(data).drop_nulls("text").unique("sha256", maintain_order=True)
-    host, settings = host_of(pages["url"]), Language()
-    languages = detect_languages(pages["text"], load_language_model(locate(settings.model)), settings.excerpt_bytes)
-    return pages.hstack(languages).with_columns(host=host, held_out=is_held_out(host))
+    host = host_of(pages["url"])
+    return pages.hstack(languages_of(pages["text"])).with_columns(host=host, held_out=is_held_out(host))
+
+
+def languages_of(texts: pl.Series) -> pl.DataFrame:
+    settings = Language()
+    return detect_languages(texts, load_language_model(locate(settings.model)), settings.excerpt_bytes)
 
 
 def page_texts(data: Path, language: str) -> pl.Series:

@@ -61,7 +61,7 @@ def _count(table: pl.DataFrame, kind: Kind, quality: Quality) -> QualityCounts:
     histograms=[
         Histogram("quality", threshold=lambda recipe: None if recipe.quality.top_share else recipe.quality.threshold),
         Histogram("substance"),
-        Histogram("perplexity", 10, 100_000, lambda recipe: recipe.quality.max_perplexity["en"], log=True),
+        Histogram("perplexity", 10, 100_000, lambda recipe: recipe.quality.max_perplexity.get("en"), log=True),
         Histogram("educational", 0, 5),
         Histogram("classifier"),
         Histogram("spam"),

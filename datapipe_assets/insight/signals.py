@@ -59,7 +59,7 @@ def signals_at(plan: Plan, stage: Stage, kind: Kind, names: Sequence[str], known
     if stage is rule_filtered:
         advisory = {rule.key: rules.advisory_bound(rule, kind, language) for rule in RULES}
     if kind != "code" and sum(known.get(f"{each}_share") or 0 for each in ("code", "math", "table")) >= 0.5:
-        for key in ["max_perplexity", *(rule.key for rule in RULES if rule.needs_prose and rules.method == "prose")]:
+        for key in (rule.key for rule in RULES if rule.needs_prose and rules.method == "prose"):
             bounds[key] = advisory[key] = None
     values = {name: known[name] for name in names if known[name] is not None}
     if stage is language_tagged:

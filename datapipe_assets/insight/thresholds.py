@@ -87,7 +87,10 @@ def thresholds_of(records: Records) -> list[Threshold]:
         ),
     ]
     for name in languages:
-        most, least = quality.max_perplexity.get(name, quality.max_perplexity["*"]), quality.min_classifier.get(name)
+        most, least = (
+            quality.max_perplexity.get(name, quality.max_perplexity.get("*")),
+            quality.min_classifier.get(name),
+        )
         found += [
             of_quality(("max_perplexity", name), "perplexity", most, "The highest perplexity of prose.", language=name),
             of_quality(("min_classifier", name), "classifier", least, "The least classifier score.", language=name),

@@ -9,9 +9,8 @@ from datapipe_assets.recipe.section import Section, Share
 
 Weight = Annotated[float, Field(ge=0)]
 
-_CONTENT = {"en": "embedded:content.npz", "zh": "embedded:content.npz"}
+_CONTENT = {"en": "embedded:content.npz", "zh": "embedded:content.npz", "*": "embedded:content_multilingual.npz"}
 _PERPLEXITY = {"en": "embedded:perplexity_en.npz", "zh": "embedded:perplexity_zh.npz"}
-_MAX_PERPLEXITY = {"en": 20_000.0, "zh": 5_000.0, "*": 20_000.0}
 _PART_OF_CONTENT_MODEL = re.compile(r"embedded:(quality|educational|spam)_(en|zh)\.\w+")
 
 
@@ -26,18 +25,19 @@ OwnModels = Annotated[dict[str, str], added_to({}), AfterValidator(_without_embe
 class Weights(Section):
     """How much each score counts in the combined `quality`. Only their ratios matter, `spam` apart."""
 
-    substance: Weight = 0.6
-    """The probability of being worth reading. A table that sets three or all of the next four spells out the whole
-    mean, and there this is 0 unless it is set too."""
+    substance: Weight = 0.45
+    """The probability of being worth reading, as a score that rises from 0, at 0.3, to 1, at 0.75. A table that sets
+    three or all of the next four spells out the whole mean, and there this is 0 unless it is set too."""
     classifier: Weight = 0.05
     """The probability of being reference text."""
-    perplexity: Weight = 0.05
-    """Perplexity, as a score that falls on a log scale from 1, at a twentieth of `max_perplexity`, to 0."""
-    educational: Weight = 0.25
+    perplexity: Weight = 0.02
+    """Perplexity, as a score that falls on a log scale from 1, at a twentieth of `max_perplexity`, to 0. Without
+    that key, it reaches 0 at 20,000, or at 5,000 in Chinese."""
+    educational: Weight = 0.2
     """Educational value, as the square root of its share of 5."""
-    rules: Weight = 0.05
+    rules: Weight = 0.28
     """The rule signals: length, full lines, letters and repetition."""
-    spam: Share = 1
+    spam: Share = 0.5
     """The weighted mean is multiplied by 1 less this times the square of the probability of spam."""
 
     @model_validator(mode="before")
@@ -90,14 +90,14 @@ class Quality(Section):
     """Documents whose combined score is below this are dropped as `low_quality` or `spam`."""
     top_share: Annotated[float, Field(gt=0, le=1)] | None = None
     """If set, it replaces `threshold`: this share of each language of each crawl is kept, the best first."""
-    vouch_threshold: Share = 0.5
+    vouch_threshold: Share = 0.4
     """A document that fails an advisory rule is dropped for that rule's reason, unless its `substance` reaches this."""
     max_adult: Share = 0.5
     """Documents that are more likely than this to be pornography are dropped as `adult`. 1 keeps them."""
     min_classifier: Annotated[dict[str, Share], added_to({})] = {}
     """By language, a threshold on `classifier` alone, such as DCLM's. Below it, the fate is `low_quality`."""
-    max_perplexity: Annotated[dict[str, PositiveFloat], added_to(_MAX_PERPLEXITY)] = _MAX_PERPLEXITY
-    """By language, and `"*"` for others. Above it, prose is dropped as `high_perplexity`. It suits one model."""
+    max_perplexity: Annotated[dict[str, PositiveFloat], added_to({})] = {}
+    """By language, and `"*"` for others. Above it, documents are dropped as `high_perplexity`. It suits one model."""
     kinds: tuple[Kind, ...] = ("web", "synthetic")
     """The kinds of source to filter. Others are scored and all kept."""
     weights: Weights = Weights()

@@ -4,6 +4,7 @@ import pytest
 from datapipe_assets.assets import quality_scored
 from datapipe_assets.insight.explain import explain
 from datapipe_assets.insight.scoring import Scoring
+from datapipe_assets.recipe.loading import PRESETS
 from datapipe_assets.recipe.recipe import Recipe
 from tests.samples import CHINESE, ENGLISH
 from tests.stages.quality.texts import ADULT, JUNK, WANTED
@@ -17,11 +18,33 @@ def scored(pipeline):
 
 
 def test_junk_and_adult_pages_have_their_fates_and_explain_shows_the_bounds(pipeline):
-    table = scored(pipeline.add_rows("web", [WANTED["chatter"], ADULT[0], JUNK["paywall"]]))
+    table = scored(pipeline.add_rows("web", [WANTED["chatter"], ADULT[0], JUNK["notice in full sentences"]]))
     assert table["fate"].to_list() == ["kept", "adult", "low_quality"]
     (explanation,) = explain(pipeline.plan, "https://web-1.example/")
     (adult,) = (signal for signal in explanation.steps[-1].signals if signal.name == "adult")
     assert (adult.highest, adult.fails) == (0.5, True)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "is_kept"), [("", True), ("quality.vouch_threshold = 1", False), ("quality.enabled = false", False)]
+)
+def test_a_doubt_drops_a_text_only_if_no_model_vouches_for_it(pipeline, recipe, is_kept):
+    table = scored(pipeline.recipe(recipe).add_rows("web", [WANTED["API page"]]))
+    (doubt,) = pipeline.table("rule_filtered")["doubt"]
+    assert doubt is not None
+    assert table["fate"].item() == ("kept" if is_kept else doubt)
+
+
+def test_other_languages_are_scored_and_their_junk_goes(pipeline):
+    pipeline.recipe('language.thresholds = {"*" = 0.5}\nrules.enabled = false')
+    table = scored(pipeline.add_rows("web", [WANTED["Spanish news"], JUNK["German cookie notice"]]))
+    assert table["fate"].to_list() == ["kept", "low_quality"]
+
+
+def test_the_fineweb_preset_drops_nothing_by_a_model(pipeline):
+    table = scored(pipeline.add_rows("web", [JUNK["notice in full sentences"]]))
+    assert table["fate"].to_list() == ["low_quality"]
+    assert scored(pipeline.recipe(PRESETS["fineweb"].read_text()))["fate"].to_list() == ["kept"]
 
 
 @pytest.mark.parametrize(("kind", "recipe"), [("books", ""), ("web", "quality.enabled = false"), ("code", "")])

@@ -39,6 +39,7 @@ def test_every_row_gets_every_score_in_order_however_short(tmp_path, datapipe):
     assert [row["scored_as"] for row in rows] == ["en", "en", "zh", "en", "en", "de"]
     assert all(isinstance(row[name], float) for row in rows[:-1] for name in NUMBERS)
     assert all(row["topic"] and row["format"] for row in rows[:-1])
+    assert isinstance(rows[-1]["quality"], float)
     assert [rows[-1][name] for name in ["language", "perplexity", "topic"]] == ["de", None, None]
     assert "jane" not in str(rows)
     assert [path.name for path in tmp_path.iterdir()] == ["rows.jsonl"]

@@ -2,9 +2,12 @@
 
 from datapipe_assets.resources.model_file import EMBEDDED
 from training.content.bilingual import train_bilingual
-from training.content.examples import training_examples
+from training.content.examples import bilingual_examples
+from training.content.multilingual import train_multilingual
 from training.data import data_folder
 
 if __name__ == "__main__":
     folder = data_folder(__doc__)
-    train_bilingual(folder, training_examples(folder)).save(EMBEDDED / "content.npz")
+    examples = bilingual_examples(folder)
+    train_bilingual(folder, examples).save(EMBEDDED / "content.npz")
+    train_multilingual(folder, examples).save(EMBEDDED / "content_multilingual.npz")

@@ -24,7 +24,7 @@ def fit_content_model(
 ) -> ContentModel:
     """The network learns from evidence as it will be on unseen hosts, so it does not trust it too much.
 
-    The first regressions must be those of the `labels`, with a target for each class.
+    The first regression must be that of `adult`, and the next those of the `labels`, with a target for each class.
     """
     sample = Sample(examples["text"])
     counts = count_terms(find_terms(sample), vocabulary.terms)

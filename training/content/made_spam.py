@@ -2,6 +2,7 @@
 
 import random
 import re
+import string
 from collections.abc import Callable
 
 import polars as pl
@@ -19,7 +20,7 @@ _FEWEST_WORDS = 60
 def made_spam(honest: pl.DataFrame, language: str) -> pl.DataFrame:
     """The rows that are long enough, each with its `text` spoiled in one way."""
     spammer = Spammer(language)
-    ways = [spammer.salad, spammer.stuffed, spammer.keyword_list, spammer.doorway]
+    ways = [spammer.salad, spammer.stuffed, spammer.keyword_list, spammer.doorway, spammer.garbled]
     spoiled = [spammer.spoil(text, ways[number % len(ways)]) for number, text in enumerate(honest["text"])]
     return honest.with_columns(text=pl.Series(spoiled, dtype=pl.String)).drop_nulls("text")
 
@@ -36,6 +37,11 @@ class Spammer:
 
     def salad(self, words: list[str]) -> list[str]:
         return self.random.sample(words, len(words))
+
+    def garbled(self, words: list[str]) -> list[str]:
+        """As from a wrong encoding or a broken font: the shape of text, with other letters."""
+        letters = string.ascii_lowercase if self.space else [chr(point) for point in range(0x4E00, 0x9FA5)]
+        return [re.sub("[a-z一-鿿]", lambda _: self.random.choice(letters), word) for word in words]
 
     def stuffed(self, words: list[str]) -> list[str]:
         keyword = self._keyword(words)

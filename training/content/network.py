@@ -8,17 +8,17 @@ import polars as pl
 import torch
 from torch.nn import functional
 
-from datapipe_assets.stages.quality.content import PROBABILITIES
-
-_SCORES = (*PROBABILITIES, "educational")
+_SCORES = ("substance", "spam", "classifier", "educational", "adult")
 _MEMBERS, _UNITS = 3, 48
 """Several networks are trained side by side, and their mean is stored as one."""
-_EPOCHS, _BATCH = 30, 256
-_RATE, _DECAY, _DROPOUT, _NOISE = 6e-3, 0.1, 0.2, 0.3
-_CLASS_PENALTY = 0.01
-"""On the squares of the classes' weights: each class has few examples, and its own evidence is hard to better."""
+_EPOCHS, _BATCH = 60, 256
+_RATE, _DECAY, _DROPOUT, _NOISE = 6e-3, 0.1, 0.2, 0.4
+_PENALTIES = {"adult": 0.5, "topic": 0.1, "format": 0.01}
+"""On the squares of these outputs' weights: they have few examples, and their own evidence is hard to better."""
 _SUBSTANCE_COUNTS = 4
 """Its loss counts this many times, since it decides what is kept."""
+_ADULT_WEIGHT = 1.0 + 8 * ((pl.col("adult") == 1) | (pl.col("source") == "sexual health")).fill_null(False)
+"""Adult pages are rare, and so are the honest ones that look like them."""
 
 
 class Network(NamedTuple):
@@ -28,38 +28,38 @@ class Network(NamedTuple):
 
 
 def fit_network(inputs: np.ndarray, examples: pl.DataFrame, labels: Sequence[str]) -> Network:
-    """`inputs` are standardised. `labels` names the examples' columns that are classes, such as `topic`."""
+    """`labels` names the examples' columns that are classes, such as `topic`.
+
+    `inputs` are standardised. They start with the evidence for `adult`, and then for each class in order.
+    """
     torch.manual_seed(0)
     classes = {label: examples[label].drop_nulls().unique().sort() for label in labels}
     names = [*_SCORES, *(f"{label}:{name}" for label in labels for name in classes[label])]
-    targets = {name: torch.tensor(examples[name].to_numpy(), dtype=torch.float32) for name in [*_SCORES, "weight"]}
-    targets |= {
-        label: torch.tensor(examples[label].rank("dense").fill_null(0).cast(pl.Int64).to_numpy() - 1)
-        for label in labels
-    }
-    rows, width = torch.tensor(inputs), inputs.shape[1]
+    class_numbers = (pl.col(label).rank("dense").cast(pl.Int64).fill_null(0) - 1 for label in labels)
+    columns = examples.select(pl.col(*_SCORES, "weight").cast(pl.Float32), *class_numbers, adult_weight=_ADULT_WEIGHT)
+    targets = {column.name: torch.tensor(column.to_numpy()) for column in columns}
+    penalties = torch.tensor([_PENALTIES.get(name.partition(":")[0], 0) for name in names])
+
+    rows, width, first_trusted = torch.tensor(inputs), inputs.shape[1], _SCORES.index("adult")
     first = (torch.randn(_MEMBERS, width + 1, _UNITS) / width**0.5 / 2).requires_grad_()
     second = torch.zeros(_MEMBERS, width + _UNITS + 1, len(names), requires_grad=True)
-    trust = torch.ones(len(names) - len(_SCORES), requires_grad=True)
-    optimizer = torch.optim.AdamW(
-        [{"params": [first, second]}, {"params": [trust], "weight_decay": 0}], weight_decay=_DECAY
-    )
+    trust = torch.ones(len(names) - first_trusted, requires_grad=True)
 
     def with_own_evidence() -> torch.Tensor:
-        """The first inputs are each class's evidence, in the classes' order."""
-        return second + functional.pad(trust.diag(), (len(_SCORES), 0, 0, second.shape[1] - len(trust)))
+        return second + functional.pad(trust.diag(), (first_trusted, 0, 0, second.shape[1] - len(trust)))
 
-    batches = len(rows) // _BATCH + 1
+    groups = [{"params": [first, second], "weight_decay": _DECAY}, {"params": [trust], "weight_decay": 0}]
+    optimizer, batches = torch.optim.AdamW(groups), len(rows) // _BATCH + 1
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, total_steps=_EPOCHS * batches, pct_start=0.1)
     for _ in range(_EPOCHS):
         for batch in torch.randperm(len(rows)).chunk(batches):
             noisy = rows[batch] + _NOISE * torch.randn(_MEMBERS, len(batch), width)
             hidden = functional.dropout((_with_one(noisy) @ first).relu(), _DROPOUT)
             outputs = _with_one(torch.cat([noisy, hidden], dim=2)) @ with_own_evidence()
-            own = {name: values[batch] for name, values in targets.items()}
+            wanted = {name: values[batch] for name, values in targets.items()}
+            loss = _loss(outputs, wanted, {label: len(classes[label]) for label in labels})
             optimizer.zero_grad()
-            penalty = _CLASS_PENALTY * second[:, :-1, len(_SCORES) :].square().sum()
-            (_loss(outputs, own, {label: len(classes[label]) for label in labels}) + penalty).backward()
+            (loss + (penalties * second[:, :-1].square()).sum()).backward()
             optimizer.step()
             schedule.step()
     direct, through, bias = (part.detach() / _MEMBERS for part in with_own_evidence().split([width, _UNITS, 1], dim=1))
@@ -82,5 +82,6 @@ def _loss(outputs: torch.Tensor, targets: dict[str, torch.Tensor], class_counts:
             continue
         measure = functional.mse_loss if name == "educational" else functional.binary_cross_entropy_with_logits
         losses = measure(part[..., 0], wanted.nan_to_num(), reduction="none") * ~wanted.isnan()
-        total = total + (losses * (_SUBSTANCE_COUNTS * targets["weight"] if name == "substance" else 1)).sum()
+        weights = {"substance": _SUBSTANCE_COUNTS * targets["weight"], "adult": targets["adult_weight"]}
+        total = total + (losses * weights.get(name, 1)).sum()
     return total / outputs.shape[1]

@@ -41,15 +41,19 @@ class Evidence(NamedTuple):
 def fit_evidence(
     examples: pl.DataFrame, counts: list[TermCounts], vocabulary: Vocabulary, regressions: Sequence[Regression]
 ) -> Evidence:
+    """Its time is cubic in the number of examples, so those that are `for_network_only` are left out."""
     kinds = [_tf_idf(each, vocabulary) for each in counts]
     pooled = sum(matrix[:, vocabulary.vector_rows] for matrix in kinds) @ vocabulary.vectors
     scale = np.mean(np.sum(pooled**2, axis=1)) ** -0.5
     views, groups = [*kinds, pooled * scale], examples["group"].rank("dense").to_numpy()
-    grams, weights, unseen = [_gram(view) for view in views], [], []
+    is_used = np.ones(len(examples), bool)
+    if "for_network_only" in examples:
+        is_used = examples["for_network_only"].ne_missing(True).to_numpy()
+    grams, weights, unseen = [_gram(view[is_used]) for view in views], [], []
     for targets, blend in regressions:
         values = examples.select(target.cast(pl.Float32).alias(str(n)) for n, target in enumerate(targets))
-        known = values["0"].is_not_null().to_numpy()
-        gram = _blended(grams, blend)[known][:, known]
+        known = values["0"].is_not_null().to_numpy() & is_used
+        gram = _blended(grams, blend)[known[is_used]][:, known[is_used]]
         duals, left_out = _ridge(gram, values.filter(known).fill_null(0).to_numpy(), groups[known])
         *by_kind, by_vector = (share * (view[known].T @ duals) for share, view in zip(blend, views, strict=True))
         own = np.sum(by_kind, axis=0)

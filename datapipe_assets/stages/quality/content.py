@@ -36,9 +36,8 @@ def judge_content(sample: Sample, signals: pl.DataFrame, model: ContentModel) ->
     evidence = evidence_of(counts, model.term_weights, model.term_steps, model.rarities)
     inputs = np.hstack([evidence, form_inputs(sample, counts, model.rarities, signals.select(model.signals.tolist()))])
     inputs = ((inputs - model.centres) / model.spreads).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-    hidden = np.maximum(_layer(inputs, model.hidden_weights), 0)
     outputs = dict(
-        zip(model.outputs.tolist(), _layer(np.hstack([inputs, hidden]), model.output_weights).T, strict=True)
+        zip(model.outputs.tolist(), run_network(inputs, model.hidden_weights, model.output_weights).T, strict=True)
     )
     columns = {name: pl.Series(probability(outputs[name].astype(np.float64))) for name in PROBABILITIES}
     columns["educational"] = pl.Series(outputs["educational"].clip(0, TOP_GRADE))
@@ -53,6 +52,11 @@ def form_inputs(sample: Sample, counts: list[TermCounts], rarities: np.ndarray, 
     """What the network reads beside the evidence. A logarithm that levels off near 0 suits both counts and shares."""
     curved = np.hstack([5 * layout_signals(sample.lines), 30 * np.nan_to_num(signals.to_numpy()).clip(0)])
     return np.hstack([usage_of(counts, rarities), np.log1p(curved)], dtype=np.float32)
+
+
+def run_network(inputs: np.ndarray, hidden_weights: np.ndarray, output_weights: np.ndarray) -> np.ndarray:
+    """The outputs read the inputs as well as the hidden units."""
+    return _layer(np.hstack([inputs, np.maximum(_layer(inputs, hidden_weights), 0)]), output_weights)
 
 
 @njit(cache=True)

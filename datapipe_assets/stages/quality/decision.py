@@ -8,11 +8,15 @@ import polars as pl
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.quality import Quality
+from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.quality.content import TOP_GRADE
 
-DECIDED_WITH = ("language", "doubt", "code_share", "math_share", "table_share")
+DECIDED_WITH = ("language", "doubt")
 """The earlier stages' columns that the verdict reads."""
-_IS_MOSTLY_PROSE = pl.col("code_share") + pl.col("math_share") + pl.col("table_share") < 0.5
+_SURELY_JUNK, _SURELY_WANTED = 0.3, 0.75
+"""Between these, `substance` decides what is kept. Beyond them, the other scores do the ranking."""
+_GARBLED = {"*": 20_000.0, "zh": 5_000.0}
+"""The perplexity at which fluency is 0, unless the recipe has a bound. It is 1 at a twentieth of that."""
 _FLUENT_RATIO = 20
 _LEVELS = 100_000
 """A crawl's scores are counted in this many steps, so that finding its cutoff takes no more memory as it grows."""
@@ -21,9 +25,9 @@ _LEVELS = 100_000
 def combined_quality(settings: Quality) -> pl.Expr:
     """The weighted mean of the scores that a document has, each from 0 to 1, lowered if it is likely to be spam."""
     weights = settings.weights
-    fluency = (_perplexity_bound(settings) / _score("perplexity")).log(_FLUENT_RATIO).clip(0, 1)
+    fluency = (_by_language(_GARBLED | settings.max_perplexity) / _score("perplexity")).log(_FLUENT_RATIO).clip(0, 1)
     parts = [
-        (_score("substance"), weights.substance),
+        (((_score("substance") - _SURELY_JUNK) / (_SURELY_WANTED - _SURELY_JUNK)).clip(0, 1), weights.substance),
         (_score("classifier"), weights.classifier),
         (fluency, weights.perplexity),
         ((_score("educational") / TOP_GRADE).sqrt(), weights.educational),
@@ -42,15 +46,12 @@ def quality_fate(settings: Quality, kind: Kind) -> pl.Expr:
     if kind not in settings.kinds:
         return doubt.fill_null(KEPT)
     is_low = (pl.col("quality") < settings.threshold) & (settings.top_share is None)
-    least_classifier = pl.col("language").replace_strict(settings.min_classifier, default=0, return_dtype=pl.Float64)
     return pl.coalesce(
         pl.when(pl.col("adult") > settings.max_adult).then(pl.lit("adult")),
-        pl.when(is_low & (settings.weights.spam * pl.col("spam") > 0.5)).then(pl.lit("spam")),
+        pl.when(is_low & (pl.col("spam") > 0.5) & (settings.weights.spam > 0)).then(pl.lit("spam")),
         doubt,
-        pl.when(_IS_MOSTLY_PROSE & (pl.col("perplexity") > _perplexity_bound(settings))).then(
-            pl.lit("high_perplexity")
-        ),
-        pl.when(is_low | (_score("classifier") < least_classifier)).then(pl.lit("low_quality")),
+        pl.when(pl.col("perplexity") > _by_language(settings.max_perplexity)).then(pl.lit("high_perplexity")),
+        pl.when(is_low | (_score("classifier") < _by_language(settings.min_classifier))).then(pl.lit("low_quality")),
         pl.lit(KEPT),
     )
 
@@ -69,8 +70,8 @@ def quality_bounds(settings: Quality, kind: Kind, language: str | None) -> dict[
         "min_vouching": settings.vouch_threshold,
         "min_quality": None if settings.top_share else settings.threshold,
         "max_adult": settings.max_adult,
-        "min_classifier": settings.min_classifier.get(language or ""),
-        "max_perplexity": settings.max_perplexity.get(language or "*", settings.max_perplexity["*"]),
+        "min_classifier": _bound_for(language, settings.min_classifier),
+        "max_perplexity": _bound_for(language, settings.max_perplexity),
     }
 
 
@@ -106,6 +107,14 @@ def _level() -> pl.Expr:
     return (_score("quality") * _LEVELS).cast(pl.Int64)
 
 
-def _perplexity_bound(settings: Quality) -> pl.Expr:
-    bounds = settings.max_perplexity
-    return pl.col("language").replace_strict(bounds, default=bounds["*"], return_dtype=pl.Float64)
+def _bound_for(language: str | None, bounds: Mapping[str, float]) -> float | None:
+    return _by_code(bounds).get(language or "*", bounds.get("*"))
+
+
+def _by_language(bounds: Mapping[str, float]) -> pl.Expr:
+    """Null for a language that has none."""
+    return pl.col("language").replace_strict(_by_code(bounds), default=bounds.get("*"), return_dtype=pl.Float64)
+
+
+def _by_code(bounds: Mapping[str, float]) -> dict[str, float]:
+    return {language_code(name): bound for name, bound in bounds.items()}

@@ -91,12 +91,12 @@ def _keys(data: np.ndarray, hashes: np.ndarray, starts: np.ndarray) -> np.ndarra
 def _find(keys: np.ndarray, entries: np.ndarray) -> np.ndarray:
     """Each key's entry, or 0. No step waits for another, so the processor overlaps their reads of memory."""
     found = np.empty(len(keys), np.uint32)
-    for index, key in enumerate(keys):
-        bucket = key >> np.uint64(40) & np.uint64(len(entries) - 1)
-        mark, entry = np.uint32(key >> np.uint64(16) & np.uint64(0xFFFF) | np.uint64(1)), np.uint32(0)
-        for slot in range(SLOTS):
-            entry = entries[bucket, slot] if entries[bucket, slot] >> 16 == mark else entry
-        found[index] = entry
+    for index in range(len(keys)):
+        bucket = keys[index] >> np.uint64(40) & np.uint64(len(entries) - 1)
+        mark, least = np.uint32(keys[index] & np.uint64(0xFFFF0000) | np.uint64(0x10000)), np.uint32(0xFFFFFFFF)
+        for slot in range(SLOTS):  # Only the entry with this mark loses its whole top half.
+            least = min(least, np.uint32(entries[bucket, slot] ^ mark))
+        found[index] = (least | mark) * (least < 0x10000)
     return found
 
 

@@ -10,7 +10,7 @@ UNSCORED = dict.fromkeys(BEST)
 
 
 def verdict(kind="web", settings=None, doubt=None, language="en", **changes):
-    scores = BEST | {"code_share": 0, "math_share": 0, "table_share": 0} | changes
+    scores = BEST | changes
     table = pl.DataFrame([scores], dict.fromkeys(scores, pl.Float32))
     table = table.with_columns(language=pl.lit(language), doubt=pl.lit(doubt, pl.String))
     return with_verdict(table, Quality(**settings or {}), kind).select("quality", "fate").row(0)
@@ -24,27 +24,28 @@ def test_the_combination_is_a_weighted_mean_of_the_scores_there_are():
 
 
 def test_substance_counts_unless_the_weights_spell_out_a_mean_without_it():
-    assert verdict(settings={"weights": {"classifier": 0.1}}, substance=0)[1] == "low_quality"
+    assert verdict(settings={"weights": {"classifier": 0.1}}, substance=0, rules=0.5)[1] == "low_quality"
     only_classifier = {"perplexity": 0, "educational": 0, "rules": 0}
     assert verdict(settings={"weights": only_classifier}, substance=0) == (1, "kept")
     assert verdict(settings={"weights": {**only_classifier, "substance": 1}}, substance=0)[1] == "low_quality"
 
 
 def test_each_reason_has_its_fate_and_curated_sources_are_kept():
-    assert verdict(spam=0.75) == (1 - 0.75**2, "spam")
-    assert verdict(adult=0.9, spam=1) == (0, "adult")
+    assert verdict(settings={"weights": {"spam": 1}}, spam=0.75) == (1 - 0.75**2, "spam")
+    assert [verdict(spam=spam, substance=0, rules=0)[1] for spam in (0.4, 0.6)] == ["low_quality", "spam"]
+    assert verdict(adult=0.9, spam=1, substance=0)[1] == "adult"
     assert verdict(settings={"max_adult": 1}, adult=1)[1] == "kept"
-    assert verdict(perplexity=1e6)[1] == "high_perplexity"
-    assert verdict(perplexity=1e6, code_share=0.8)[1] == "kept"
+    assert verdict(perplexity=1e6)[1] == "kept"
+    assert verdict(settings={"max_perplexity": {"*": 500}}, perplexity=501)[1] == "high_perplexity"
     assert verdict("books", spam=1, perplexity=1e6, adult=1)[1] == "kept"
 
 
 @pytest.mark.parametrize("settings", [{"threshold": 0}, {"top_share": 0.5}, {"kinds": []}])
 def test_a_doubt_drops_unless_the_model_vouches(settings):
     assert verdict(settings=settings, doubt="short_lines", substance=0.6)[1] == "kept"
-    assert verdict(settings=settings, doubt="short_lines", substance=0.4)[1] == "short_lines"
+    assert verdict(settings=settings, doubt="short_lines", substance=0.3)[1] == "short_lines"
     assert verdict(settings=settings, doubt="short_lines", **UNSCORED)[1] == "short_lines"
-    assert verdict(settings=settings, substance=0.4)[1] == "kept"
+    assert verdict(settings=settings, substance=0.3)[1] == "kept"
 
 
 def test_a_classifier_can_have_a_threshold_of_its_own_in_its_language():

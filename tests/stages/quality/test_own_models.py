@@ -16,6 +16,7 @@ from datapipe_assets.resources.fasttext_model import train_fasttext
 from datapipe_assets.resources.quality import PerplexityModel
 from datapipe_assets.stages.quality.kenlm import word_perplexity
 from tests.samples import ENGLISH
+from tests.stages.quality.texts import WANTED
 
 
 def score(texts, **quality):
@@ -47,6 +48,11 @@ def test_an_arpa_file_scores_words_and_han_characters(tmp_path):
     model = PerplexityModel().load(write_arpa(tmp_path / "tiny.arpa", {"cat": -1, "猫": -1}))
     found = word_perplexity(pl.Series(["Cat, cat!\n\ncat猫猫", "dog", ""]), model)
     assert found.tolist() == pytest.approx([10, 10**2.5, 10**5])
+
+
+def test_a_model_may_be_named_for_another_code_of_its_language(tmp_path):
+    arpa = write_arpa(tmp_path / "tiny.arpa", {"el": -1})
+    assert score([WANTED["Spanish news"]], perplexity_models={"spa_Latn": arpa})["perplexity"].item() > 1000
 
 
 def test_a_model_over_pieces_gets_them_as_ccnet_normalises(over_pieces):

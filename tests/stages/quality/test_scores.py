@@ -14,7 +14,7 @@ from datapipe_assets.recipe.recipe import Recipe
 from datapipe_assets.resources.errors import ResourceError
 from datapipe_assets.resources.quality import ContentScorer
 from datapipe_assets.stages.quality.sample import EXCERPT_BYTES, Sample
-from tests.samples import CHINESE, ENGLISH
+from tests.samples import CHINESE, ENGLISH, gibberish
 from tests.stages.quality import texts
 
 TEXTS = files("datapipe_assets.demo") / "texts"
@@ -40,14 +40,14 @@ def test_articles_pass_in_both_languages():
 def test_keyword_stuffing_is_spam(language):
     (scores,) = score(demo_text(f"planted/{language}/keyword-spam")).to_dicts()
     assert scores["spam"] > 0.8
-    assert scores["quality"] < 0.2
+    assert scores["quality"] < 0.25
 
 
-def test_word_salad_is_spam():
+def test_word_salad_and_gibberish_score_below_the_threshold():
     english, chinese = ARTICLES[0].split(), list(ARTICLES[-1])
     for words in (english, chinese):
         random.Random(0).shuffle(words)
-    assert score(" ".join(english), "".join(chinese))["quality"].max() < 0.5
+    assert score(" ".join(english), "".join(chinese), gibberish(0), gibberish(0, "zh"))["quality"].max() < 0.5
 
 
 @pytest.mark.parametrize("name", texts.JUNK)

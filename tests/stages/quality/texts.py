@@ -8,6 +8,22 @@ Enter the email address that you used when you registered, and we will send you 
 password. If the message does not arrive within a few minutes, please check your spam folder.
 
 Don't have an account yet? Sign up now.""",
+    "German password reset": """# Passwort vergessen?
+
+Bitte geben Sie Ihre E-Mail-Adresse ein. Wir senden Ihnen dann einen Link, mit dem Sie Ihr Passwort zurücksetzen \
+können. Sollten Sie keine E-Mail erhalten, prüfen Sie bitte Ihren Spam-Ordner oder wenden Sie sich an unseren \
+Kundenservice. Der Link ist aus Sicherheitsgründen nur 24 Stunden gültig.""",
+    "German cookie notice": """Einige Cookies sind technisch notwendig, während andere uns helfen, diese Website zu \
+verbessern. Mit einem Klick auf „Alle akzeptieren“ stimmen Sie der Verarbeitung Ihrer Daten und der Weitergabe an \
+Drittanbieter zu. Sie können Ihre Einwilligung jederzeit in den Einstellungen widerrufen.""",
+    "French cookie notice": """Avec votre accord, nos partenaires déposent des cookies pour mesurer l'audience et \
+personnaliser les publicités. Vous pouvez accepter, refuser ou modifier vos choix à tout moment dans les paramètres. \
+Pour en savoir plus, consultez notre politique de confidentialité.""",
+    "notice in full sentences": """Your privacy matters to us and to the partners that we work with.
+Some trackers are technically necessary, while others help us to improve this website and your experience.
+By clicking the button you agree to the processing of your data and to its transfer to third parties.
+You can withdraw your consent at any time in the settings of your account.
+Without your consent some features of the site may not be available to you.""",
     "paywall": """# Harbour board weighs new fees
 
 The harbour board met on Tuesday to discuss a rise in mooring fees, which...
@@ -45,6 +61,19 @@ Parameters:
 Returns:
 
 - length: float""",
+    "how cookies work": """# How HTTP cookies work
+
+A server sets a cookie by sending a `Set-Cookie` header with its response. The browser stores the value and sends it \
+back with every later request to the same site, which lets the server recognise a session. A cookie without an expiry \
+date is deleted when the browser closes.
+
+Two attributes matter for security. `Secure` keeps the cookie off unencrypted connections, and `HttpOnly` hides it \
+from scripts, so that an injected script cannot steal a user's login.""",
+    "Spanish news": """El ayuntamiento aprobó el martes la construcción de un nuevo puente sobre el río, que unirá el \
+barrio del puerto con el centro. Las obras comenzarán en primavera y durarán unos dos años.
+
+Los vecinos llevaban una década pidiendo el proyecto, porque el puente actual se cierra cada vez que sube el agua. La \
+oposición votó en contra y advirtió de que el presupuesto no incluye los accesos.""",
     "chatter": """Anyone else's cat sleep in the sink?
 
 mossy: Mine has started doing it every afternoon and I have no idea why. He has two perfectly good beds lol.
@@ -54,6 +83,14 @@ tern42: Ha, ours does that all summer. I think the porcelain is just cool. Wait 
 mossy: Oh no, don't give him ideas. I had to brush my teeth in the kitchen this morning.
 
 pebble: Same here, except it's the bathtub. I gave up and put a towel in there for her.""",
+    "sex education": """# How to use a condom
+
+A condom protects against pregnancy and against most sexually transmitted infections, but only if it is used every \
+time you have vaginal, anal or oral sex. Check the date on the packet, and open it with your fingers.
+
+Put the condom on the erect penis before any genital contact. Pinch the tip to leave room for semen, and roll it \
+down to the base. Use a water-based lubricant, because oil weakens latex. If a condom breaks, a doctor or a sexual \
+health clinic can offer emergency contraception and a test for infections.""",
     "Chinese sex education": """# 如何正确使用安全套
 
 安全套既能避孕，也能预防艾滋病、梅毒等大多数性传播疾病，但前提是每次性行为都全程使用。使用前应检查有效期，\
