@@ -82,7 +82,12 @@ def report(data: Path) -> None:
     inputs = ((inputs - inputs.mean(axis=0)) / (inputs.std(axis=0) + 1e-3)).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
     def trees(seen: np.ndarray) -> np.ndarray:
-        settings: dict[str, object] = {"learning_rate": 0.04, "num_leaves": 12, "feature_fraction": 0.2, "extra_trees": True}
+        settings: dict[str, object] = {
+            "learning_rate": 0.04,
+            "num_leaves": 12,
+            "feature_fraction": 0.2,
+            "extra_trees": True,
+        }
         settings |= {"objective": "cross_entropy", "num_threads": 1, "verbose": -1}
         outputs = []
         for score in _SCORES:

@@ -12,13 +12,13 @@ from statistics import mean
 from typing import NamedTuple
 
 import polars as pl
-from training.extractor.manuals import MANUALS, ManualPage, read_manual
 
 import datapipe_assets
 from benchmarks import rival
 from datapipe_assets.demo.crawl import Page, write_warc
 from datapipe_assets.fates import KEPT
 from training.data import data_folder, host_of, is_held_out
+from training.extractor.manuals import MANUALS, ManualPage, read_manual
 from training.extractor.measures import HAN, shingle_match
 from training.extractor.pages import SourcePage, read_pages
 from training.labelled import IS_ADULT, IS_INFORMATIVE, IS_LISTING_OR_STUB, labelled_texts
