@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.resources.fasttext_model import FastText
 from datapipe_assets.resources.language import load_language_model
 from datapipe_assets.resources.model_file import locate
-from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.language.detection import detect_languages, language_fate
 from training.language.languages import GROUPS, LOG_PRIORS
 from training.language.sources import web_pages, web_texts

@@ -1,7 +1,4 @@
-"""What the shape of an input costs, beside its size: python -m benchmarks.overheads TEXTS.jsonl...
-
-The tables have a column `text` of real documents, 3 kB long on average, and 20 MB or more in all.
-"""
+"""What the shape of an input costs, beside its size: python -m benchmarks.overheads DATA_FOLDER"""
 
 import argparse
 import tempfile
@@ -15,14 +12,11 @@ import polars as pl
 from benchmarks.measure import Cost
 from benchmarks.pipeline import run_datapipe, typical_run
 from datapipe_assets.cli.printing import print_table
+from training.data import read_set
 
 Row = tuple[str, float, str]
 """What is measured, the figure and its goal."""
 _BOOK_BYTES, _PICTURE_BYTES = 60_000_000, 500_000
-
-
-def read_texts(files: list[Path]) -> pl.DataFrame:
-    return pl.concat(pl.read_ndjson(each, schema={"text": pl.String}) for each in files)
 
 
 def megabytes_of(texts: pl.DataFrame) -> float:
@@ -30,8 +24,8 @@ def megabytes_of(texts: pl.DataFrame) -> float:
 
 
 class Trials:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._numbers = folder, count()
+    def __init__(self, data: Path, folder: Path) -> None:
+        self.data, self._folder, self._numbers = data, folder, count()
 
     def new(self, suffix: str = "") -> Path:
         return self._folder / f"{next(self._numbers)}{suffix}"
@@ -72,8 +66,7 @@ def throughput(trials: Trials, texts: pl.DataFrame) -> Iterator[Row]:
 
 
 def large_inputs(trials: Trials, texts: pl.DataFrame) -> Iterator[Row]:
-    english = texts.filter(pl.col("text").str.len_bytes() < 1.01 * pl.col("text").str.len_chars())["text"]
-    prose = "\n\n".join(english)
+    prose = "\n\n".join(read_set(trials.data, "text/books_en")["text"])
     copies = (prose.replace(" the ", f" the {number} ") for number in range(_BOOK_BYTES // len(prose) + 1))
     (book := trials.new(".txt")).write_text("\n\n".join(copies)[:_BOOK_BYTES])
     yield "a 60 MB book, peak MB", trials.peak(book, "--kind", "books"), "1,000"
@@ -86,13 +79,14 @@ def large_inputs(trials: Trials, texts: pl.DataFrame) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=(parts := {f.__name__: f for f in (small_inputs, throughput, large_inputs)}))
     args = parser.parse_args()
-    texts = read_texts(args.tables).sample(fraction=1, shuffle=True, seed=0)
+    texts = pl.concat(read_set(args.data, f"text/web_{language}").select("text") for language in ("en", "zh"))
+    texts = texts.sample(fraction=1, shuffle=True, seed=0)
     with tempfile.TemporaryDirectory() as folder:
         wanted = [parts[args.only]] if args.only else parts.values()
-        trials = Trials(Path(folder))
+        trials = Trials(args.data, Path(folder))
         rows = [row for part in wanted for row in part(trials, texts)]
     print_table(
         f"With one worker, on documents of {1000 * megabytes_of(texts) / texts.height:.1f} kB", ["", "", "goal"], rows

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.recipe.rule_table import RULES
 from datapipe_assets.resources.rule_profile_model import PROFILES
 from datapipe_assets.stages.extract.clean import clean_text
-from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.rules.signals import measure_signals
 from datapipe_assets.text.utf8 import as_utf8
 from datapipe_assets.text.words import find_words

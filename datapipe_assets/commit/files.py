@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -107,6 +107,11 @@ class Files:
         except DamagedFile:
             return False
         return True
+
+    def verify(self, files: Iterable[StoredFile]) -> None:
+        for file in files:
+            if not self.has_checksum(file):
+                raise self._damaged(file)
 
     def _checked(self, file: StoredFile, blocks: Iterator[Block]) -> Iterator[Block]:
         checksum = hashlib.sha256()

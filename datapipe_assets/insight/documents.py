@@ -42,6 +42,8 @@ def document_tables(records: Records, columns: Sequence[str], kept_only: bool = 
     """A few chunks at a time. Only kept documents have `text`; `source` is another name for `crawl`."""
     stored = [*columns, "title"] if "metadata" in columns else columns
     for chunks in records.batches(_CHUNKS_WITH_TEXT) if "text" in columns else records.batches():
+        if "text" in columns:  # What leaves with the text must be right, and a scan does not check its files.
+            records.plan.files.verify(table for chunk in chunks for table in chunk.tables.values())
         journeys = records.journeys(chunks, stored).with_columns(source="crawl")
         table = (journeys.filter(fate=KEPT) if kept_only else journeys).collect()
         if "metadata" in columns:

@@ -187,7 +187,11 @@ class Records:
             missing_columns="insert",
             include_file_paths="_address",
         )
-        return scanned.join(numbers, "_address", maintain_order="left").drop("_address").collect()
+        try:
+            return scanned.join(numbers, "_address", maintain_order="left").drop("_address").collect()
+        except pl.exceptions.PolarsError:
+            self.plan.files.verify(files.values())  # Names the file, if damage is the cause.
+            raise
 
     def _aligned(self, chunks: Sequence[Chunk], table: pl.DataFrame) -> pl.DataFrame:
         """The rows of some records, with a row of nulls for each of the others."""

@@ -22,8 +22,8 @@ from datapipe_assets.insight.preview import Key, with_one_change
 from datapipe_assets.insight.records import Records
 from datapipe_assets.insight.signals import bounds_of
 from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.recipe.rule_table import RULES, Rule
-from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.language.detection import CODE, UNDETERMINED
 from datapipe_assets.steps.step import Step
 

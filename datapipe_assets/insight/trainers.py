@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from datapipe_assets.recipe.language import Language
-from datapipe_assets.stages.language.codes import language_code
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.stages.language.detection import detect_languages
 from datapipe_assets.stages.language.training import train_language
 from datapipe_assets.stages.quality.classifier import POSITIVE, as_fasttext_input, train_classifier, train_labeller

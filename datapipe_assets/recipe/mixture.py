@@ -3,6 +3,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Discriminator, Field, NonNegativeFloat, Tag, model_validator
 
 from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.language_codes import chinese_script
 from datapipe_assets.recipe.section import Section, Share
 
 Value = bool | int | float | str
@@ -52,7 +53,7 @@ class Group(Section):
     """Kinds of source."""
 
     languages: tuple[str, ...] = ()
-    """Language codes."""
+    """Language codes. `zh-Hans` and `zh-Hant` are Simplified and Traditional Chinese."""
 
     min_quality: Share | None = None
     """The lowest quality score. Unscored documents fit no quality band."""
@@ -95,6 +96,8 @@ class Group(Section):
     @property
     def columns(self) -> list[str]:
         names = [*self.where, *self.within, *([self.ranked_by] if self.is_ranked else [])]
+        if any(map(chinese_script, self.languages)):
+            names.append("script")
         return ["metadata" if name.startswith("metadata.") else name for name in names]
 
     @model_validator(mode="after")

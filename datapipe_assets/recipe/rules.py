@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool, create_model, field_validator
 
 from datapipe_assets.recipe.kinds import Kind
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.recipe.rule_table import RULES, Method, Rule
 from datapipe_assets.recipe.section import Section, Share
 
@@ -52,8 +53,8 @@ class Rules(Bounds):
 
     @field_validator("languages")
     @classmethod
-    def _in_lower_case(cls, languages: dict[str, Any]) -> dict[str, Any]:
-        return {language.lower(): bounds for language, bounds in languages.items()}
+    def _by_code(cls, languages: dict[str, Any]) -> dict[str, Any]:
+        return {language_code(name): bounds for name, bounds in languages.items()}
 
     def bound(self, rule: Rule, kind: Kind, language: str | None) -> float | None:
         """The bound past which a text is dropped. None if there is none."""

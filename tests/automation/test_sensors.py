@@ -79,7 +79,7 @@ def test_dagster_follows_edits_and_commands(pipeline, daemon):
     (rows,) = daemon.instance.fetch_observations(dg.AssetKey("extracted"), 1).records
     assert rows.asset_observation.metadata["dagster/row_count"].value == len(ENGLISH)
 
-    pipeline.recipe("quality.threshold = 0.7")
+    pipeline.recipe("quality.threshold = 0.85")
     assert daemon.settle() == [] and {"rule_filtered", "quality_scored", "tokenizer"} & daemon.outdated() == {
         "quality_scored"
     }

@@ -79,8 +79,8 @@ def test_written_pages_read_back(tmp_path, name):
 
 
 def test_code_and_tables_become_markup_and_text_stays_text():
-    html = render_page(Article("a", "en", "<b>", "1 < 2\n\n```\nif a:\n    b\n```\n\n| x | y |")).decode()
+    html = render_page(Article("a", "en", "<b>", "1 < 2\n\n```python\nif a:\n    b\n```\n\n| x | y |")).decode()
     assert "<h1>&lt;b&gt;</h1>" in html
     assert "<p>1 &lt; 2</p>" in html
-    assert "<pre><code>if a:\n    b</code></pre>" in html
+    assert '<pre><code class="language-python">if a:\n    b</code></pre>' in html
     assert "<table><tr><td>x</td><td>y</td></tr></table>" in html

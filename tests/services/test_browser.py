@@ -38,7 +38,7 @@ def test_edits_and_a_failed_gate_show_and_the_controls_mend_them(pipeline, start
     assert len(set(links)) == 4 and all(page.request.get(link).ok for link in set(links))
 
     page.goto(f"{ui.url}/assets/packed_dataset")
-    pipeline.recipe("quality.threshold = 0.8")
+    pipeline.recipe("quality.threshold = 0.85")
     ui.wait_for_agreement()
     page.reload()
     expect(page.get_by_text("Unsynced")).to_be_visible()

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.resources.content_model import ContentModel
-from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.quality.content import RULE_SIGNALS, TOP_GRADE
 from datapipe_assets.stages.quality.sample import Sample
 from datapipe_assets.text.excerpts import excerpts as cut_excerpts

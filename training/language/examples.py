@@ -6,7 +6,7 @@ import unicodedata
 
 import polars as pl
 
-from datapipe_assets.stages.language.codes import language_code
+from datapipe_assets.recipe.language_codes import language_code
 from training.language.languages import LOG_PRIORS, NOT_A_LANGUAGE, UNKNOWN
 
 _EXAMPLES = {"en_Latn": 100_000, "zh_Hani": 30_000, "ja_Jpan": 10_000, NOT_A_LANGUAGE: 12_000, UNKNOWN: 8000}

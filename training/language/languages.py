@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from datapipe_assets.stages.language.codes import language_code, script_code
+from datapipe_assets.recipe.language_codes import language_code, script_code
 from datapipe_assets.stages.language.segments import FOREIGN_LETTER, IGNORED, SPACE
 
 NOT_A_LANGUAGE, UNKNOWN = "zxx", "und"

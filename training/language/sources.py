@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from datapipe_assets.stages.language.codes import language_code
+from datapipe_assets.recipe.language_codes import language_code
 from training.data import is_held_out, lines_of, read_set, read_texts, some
 from training.language.languages import NOT_A_LANGUAGE
 

@@ -9,9 +9,9 @@ from datapipe_assets.errors import DatapipeError
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.language import Language
+from datapipe_assets.recipe.language_codes import language_code, script_code
 from datapipe_assets.resources.fasttext_model import FastText
 from datapipe_assets.resources.language_weights import LanguageWeights
-from datapipe_assets.stages.language.codes import language_code, script_code
 from datapipe_assets.stages.language.excerpt import prose_excerpts
 from datapipe_assets.stages.language.scripts import HAN, scripts_of
 from datapipe_assets.stages.language.shares import language_shares

@@ -6,6 +6,7 @@ import polars as pl
 from polars.datatypes import DataTypeClass
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.recipe.language_codes import chinese_script, language_code
 from datapipe_assets.recipe.mixture import Condition, Group, Range, Value
 
 _TEXT, _NUMBERS, _TRUTH = "text", "numbers", "true or false"
@@ -15,7 +16,7 @@ def fits(group: Group, schema: pl.Schema) -> pl.Expr:
     """By the document's own columns. Its source and its quantile are the caller's concern."""
     conditions, quality = [pl.lit(True)], pl.col("quality")
     if group.languages:
-        conditions.append(_meets(group, "language", group.languages, schema))
+        conditions.append(pl.any_horizontal(map(_is_in_language, group.languages)))
     if group.min_quality is not None:
         conditions.append(quality >= group.min_quality)
     if group.max_quality is not None:
@@ -35,6 +36,11 @@ def stratum(group: Group, schema: pl.Schema) -> pl.Expr:
     """The values of the columns within which it ranks, as one text."""
     values = (_column(group, name, None, schema).cast(pl.String).fill_null("") for name in group.within)
     return pl.concat_str(pl.lit(""), *values, separator="\0")
+
+
+def _is_in_language(name: str) -> pl.Expr:
+    is_language, script = pl.col("language") == language_code(name), chinese_script(name)
+    return is_language & (pl.col("script") == script) if script else is_language
 
 
 def _meets(group: Group, name: str, condition: Condition, schema: pl.Schema) -> pl.Expr:

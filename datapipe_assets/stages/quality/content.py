@@ -28,6 +28,8 @@ RULE_SIGNALS = (
 """Those that a content model may read."""
 MAX_DEVIATIONS = 5
 """No input counts as further from its centre than this many spreads."""
+_FEWEST_CHARACTERS = 50
+"""The models saw hardly any shorter text, and take the lack of bad signs in one for a good sign."""
 
 
 def judge_content(sample: Sample, signals: pl.DataFrame, model: ContentModel) -> pl.DataFrame:
@@ -40,6 +42,7 @@ def judge_content(sample: Sample, signals: pl.DataFrame, model: ContentModel) ->
         zip(model.outputs.tolist(), run_network(inputs, model.hidden_weights, model.output_weights).T, strict=True)
     )
     columns = {name: pl.Series(probability(outputs[name].astype(np.float64))) for name in PROBABILITIES}
+    columns["substance"] *= (signals["characters"] / _FEWEST_CHARACTERS).clip(0, 1)
     columns["educational"] = pl.Series(outputs["educational"].clip(0, TOP_GRADE))
     for label in LABELS:
         if names := [name for name in outputs if name.startswith(f"{label}:")]:

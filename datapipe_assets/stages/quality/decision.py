@@ -8,7 +8,6 @@ import polars as pl
 from datapipe_assets.fates import KEPT
 from datapipe_assets.recipe.kinds import Kind
 from datapipe_assets.recipe.quality import Quality
-from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.quality.content import TOP_GRADE
 
 DECIDED_WITH = ("language", "doubt")
@@ -108,13 +107,9 @@ def _level() -> pl.Expr:
 
 
 def _bound_for(language: str | None, bounds: Mapping[str, float]) -> float | None:
-    return _by_code(bounds).get(language or "*", bounds.get("*"))
+    return bounds.get(language or "*", bounds.get("*"))
 
 
 def _by_language(bounds: Mapping[str, float]) -> pl.Expr:
     """Null for a language that has none."""
-    return pl.col("language").replace_strict(_by_code(bounds), default=bounds.get("*"), return_dtype=pl.Float64)
-
-
-def _by_code(bounds: Mapping[str, float]) -> dict[str, float]:
-    return {language_code(name): bound for name, bound in bounds.items()}
+    return pl.col("language").replace_strict(bounds, default=bounds.get("*"), return_dtype=pl.Float64)

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from datapipe_assets.errors import DatapipeError
+from datapipe_assets.recipe.language_codes import language_code
 from datapipe_assets.recipe.quality import Quality, Scorer
 from datapipe_assets.resources.content_model import ContentModel
 from datapipe_assets.resources.fasttext_model import FastText
 from datapipe_assets.resources.linear_model import LinearModel
 from datapipe_assets.resources.ngram_model import KenLm, NgramTable
 from datapipe_assets.resources.transformer_model import Transformer
-from datapipe_assets.stages.language.codes import language_code
 from datapipe_assets.stages.language.detection import CODE
 from datapipe_assets.stages.linear import probability
 from datapipe_assets.stages.quality.classifier import as_fasttext_input
@@ -45,13 +45,6 @@ class QualityModels(NamedTuple):
         """Those that some model is named for."""
         return sorted({language for table in self if isinstance(table, Mapping) for language in table})
 
-    def by_code(self) -> "QualityModels":
-        """A recipe may name a language otherwise, as `nb` or `deu_Latn`."""
-        return self._make(
-            {language_code(name): model for name, model in table.items()} if isinstance(table, Mapping) else table
-            for table in self
-        )
-
 
 def score_quality(documents: pl.DataFrame, settings: Quality, models: QualityModels) -> pl.DataFrame:
     """From `text`, `language` and the rule signals: a column for each of SCORES, LABELS and the scorers.
@@ -60,7 +53,7 @@ def score_quality(documents: pl.DataFrame, settings: Quality, models: QualityMod
     """
     schema: dict[str, Any] = dict.fromkeys([*SCORES, *(scorer.column for scorer in settings.scorers)], pl.Float32)
     scores = pl.DataFrame(schema=schema | dict.fromkeys(LABELS, pl.String)).clear(documents.height).to_dict()
-    language, models = pl.col("language"), models.by_code()
+    language = pl.col("language")
     scored_as = pl.when(language.is_in([*models.languages, CODE])).then(language).otherwise(pl.lit(_OTHERS))
     for (name,), own in documents.with_row_index().with_columns(scored_as).group_by("language"):
         if name in models.languages:
@@ -68,7 +61,7 @@ def score_quality(documents: pl.DataFrame, settings: Quality, models: QualityMod
                 if settings.enabled or column.name in LABELS:
                     scores[column.name].scatter(own["index"], column)
     for scorer, model in zip(settings.scorers, models.scorers, strict=settings.enabled):
-        if len(rows := documents["language"].is_in(scorer.languages).arg_true()):
+        if len(rows := documents["language"].is_in([*map(language_code, scorer.languages)]).arg_true()):
             scores[scorer.column].scatter(rows, _transformer_scores(documents["text"].gather(rows), scorer, model))
     return pl.DataFrame(scores)
 

@@ -62,6 +62,13 @@ def test_a_document_joins_the_first_group_that_it_fits():
     assert sort(ROWS, groups, "wiki_zh", "wiki").to_list() == ["wiki"] * 4
 
 
+def test_a_group_takes_any_name_of_a_language_and_tells_the_chinese_scripts_apart():
+    groups = [{"name": "traditional", "languages": ["zh-Hant"]}, {"name": "rest", "languages": ["cmn_Hani", "eng"]}]
+    rows = ROWS.with_columns(script=pl.Series(["Hant", "Hans", "Latn", None]))
+    assert sort(rows, groups).to_list() == ["traditional", "rest", "rest", "(other)"]
+    assert Mixture(groups=groups).groups[0].columns == ["script"]
+
+
 @pytest.mark.parametrize(
     ("where", "rows"),
     [

@@ -9,6 +9,7 @@ from datapipe_assets.resources.linear_model import load_linear
 from datapipe_assets.resources.model_file import locate
 from datapipe_assets.stages.scrub.toxicity import score_toxicity
 from datapipe_assets.stages.scrub.word_lists import count_listed_words, read_word_lists
+from datapipe_assets.text.structure import prose_of
 
 MODELS = {language: load_linear(locate(source), "toxicity") for language, source in Toxicity().models.items()}
 ABUSE = {
@@ -27,7 +28,8 @@ def score(language, *texts):
 
 def article(language):
     folder = files("datapipe_assets.demo") / "texts" / language
-    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())[:3])
+    texts = pl.Series([path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())[:3]])
+    return "\n".join(prose_of(texts))
 
 
 @pytest.mark.parametrize("language", MODELS)

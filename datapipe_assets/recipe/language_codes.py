@@ -54,5 +54,10 @@ def script_code(label: str) -> str | None:
     return tag["script"].title() if tag and tag["script"] else None
 
 
+def chinese_script(label: str) -> str | None:
+    """`Hans` or `Hant`, if a label names one of them."""
+    return script if (script := script_code(label)) in ("Hans", "Hant") else None
+
+
 def _name(label: str) -> str:
     return label.strip().lower().removeprefix("__label__")
