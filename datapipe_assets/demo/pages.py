@@ -77,7 +77,7 @@ def render_page(article: Article, charset: str = "utf-8") -> bytes:
 def _render_block(block: str) -> str:
     block = escape(block, quote=False)
     if block.startswith("```"):
-        language, _, code = block.strip("`").partition("\n")
+        language, _, code = block.strip("`").rstrip("\n").partition("\n")
         return f'<pre><code class="language-{language}">{code}</code></pre>'
     if block.startswith("$$"):
         return f'<div class="equation"><img src="/formula.png" class="latex" alt="{block.strip("$")}"></div>'

@@ -96,8 +96,8 @@ def test_a_broken_recipe_or_table_is_named(pipeline):
     pipeline.recipe("").add_rows("web", ["Some words."]).run(until="extracted")
     (table,) = pipeline.home.folder.glob("store/data/*/extracted/*/*.parquet")
     table.write_bytes(b"Rotten, and longer than a footer.")
-    assert "run --verify" in text_of(site("documents", 503))
-    table.unlink()
+    assert f"{table.name} is missing or damaged" in text_of(site("documents", 503))
+    assert not table.exists()  # So that the next run makes it again.
     assert table.name in text_of(site("documents", 503))
 
 
