@@ -1,10 +1,9 @@
-"""Deduplication beside Daft and marin-dupekit, on real texts: python -m benchmarks.dedup_speed TEXTS.jsonl...
+"""Deduplication beside Daft and marin-dupekit, on real texts: python -m benchmarks.dedup_speed DATA_FOLDER
 
 Each text is there four times: once as it is, once with a sentence added, and twice with its words in another order.
 No tool's start-up is counted.
 """
 
-import argparse
 import json
 import tempfile
 import time
@@ -15,18 +14,17 @@ import polars as pl
 import datapipe_assets
 from benchmarks.dedup_pairs import ONLY_DEDUP
 from benchmarks.measure import measure
-from benchmarks.overheads import megabytes_of, read_texts
+from benchmarks.overheads import megabytes_of, web_texts
 from benchmarks.pipeline import run_datapipe
 from benchmarks.rival import python_with
 from datapipe_assets.cli.printing import print_table
+from training.data import data_folder
 
 _PACKAGES = ["daft==0.7.26", "marin-dupekit==0.1.1", "pyarrow", "scipy"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", type=Path)
-    texts = read_texts(parser.parse_args().tables)["text"]
+    texts = web_texts(data_folder(__doc__))["text"]
     shuffled = (texts.str.split(" ").list.sample(fraction=1, shuffle=True, seed=seed).list.join(" ") for seed in (1, 2))
     table = pl.concat([texts, texts + " Read on.", *shuffled]).to_frame("text")
     python, rows = python_with("minhash", _PACKAGES), []

@@ -19,6 +19,10 @@ Row = tuple[str, float, str]
 _BOOK_BYTES, _PICTURE_BYTES = 60_000_000, 500_000
 
 
+def web_texts(data: Path) -> pl.DataFrame:
+    return pl.concat(read_set(data, f"text/web_{language}").select("text") for language in ("en", "zh"))
+
+
 def megabytes_of(texts: pl.DataFrame) -> float:
     return int(texts["text"].str.len_bytes().sum()) / 1e6
 
@@ -82,8 +86,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=(parts := {f.__name__: f for f in (small_inputs, throughput, large_inputs)}))
     args = parser.parse_args()
-    texts = pl.concat(read_set(args.data, f"text/web_{language}").select("text") for language in ("en", "zh"))
-    texts = texts.sample(fraction=1, shuffle=True, seed=0)
+    texts = web_texts(args.data).sample(fraction=1, shuffle=True, seed=0)
     with tempfile.TemporaryDirectory() as folder:
         wanted = [parts[args.only]] if args.only else parts.values()
         trials = Trials(args.data, Path(folder))

@@ -23,7 +23,8 @@ def report(lengths: np.ndarray, size: int, label: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    lengths = np.array([len(document.tokens) for document in PackedDataset(parser.parse_args().folder)])
+    dataset = PackedDataset(parser.parse_args().folder)
+    lengths = np.array([len(dataset[number].tokens) for number in range(len(dataset))])
     print("| Length | Documents | That fit | Cut end to end | Cut by best fit | Padding |\n|---|---|---|---|---|---|")
     for size in (512, 2048, 8192):
         report(lengths, size, "all")
