@@ -32,8 +32,7 @@ class Chunk:
         return self.tables[self._last].kept
 
     def schema(self, stage: Stage) -> dict[str, pl.DataType]:
-        declared = pl.Schema({name: column.dtype for name, column in stage.all_columns.items()})
-        return {**declared, **{name: type_from(text) for name, text in self.extra_columns[stage].items()}}
+        return {**stage.schema, **{name: type_from(text) for name, text in self.extra_columns[stage].items()}}
 
     def table(self, stage: Stage, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """One stage's rows, dropped documents included."""

@@ -90,6 +90,10 @@ class Stage(Generic[S]):
         return {**DOCUMENT_COLUMNS, **self.columns} if self.per_document else dict(self.columns)
 
     @cached_property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({name: column.dtype for name, column in self.all_columns.items()})
+
+    @cached_property
     def all_gates(self) -> list[Gate]:
         return [COUNTS_ADD_UP, *self.gates] if self.per_document else list(self.gates)
 

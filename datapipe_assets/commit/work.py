@@ -78,7 +78,7 @@ class Work:
 
     def write_table(self, chunk: str, table: pl.DataFrame, stored: StoredFile | None = None) -> Counts:
         """Stores a chunk's table, unless it is `stored` already. The caller counts what the stage `received`."""
-        declared = pl.Schema({name: column.dtype for name, column in self.stage.all_columns.items()})
+        declared = self.stage.schema
         extra = {name: dtype for name, dtype in table.schema.items() if name not in declared}
         if table.is_empty():
             table = pl.DataFrame(schema=declared)

@@ -58,10 +58,7 @@ class Records:
                 if each.extra_columns
             ]
             found = pl.concat(extra, how="diagonal_relaxed").schema if extra else {}
-            self._types[stage] = {
-                **pl.Schema({name: column.dtype for name, column in stage.all_columns.items()}),
-                **found,
-            }
+            self._types[stage] = {**stage.schema, **found}
             for name in [*(name for name, column in stage.columns.items() if not column.internal), *found]:
                 same_type = [
                     each

@@ -36,7 +36,7 @@ class EarlierExtractions:
         return None
 
     def _rows(self, part: Part, files: list[StoredFile], holds_others: bool) -> Iterator[pl.DataFrame]:
-        schema = pl.Schema({name: column.dtype for name, column in self._work.stage.all_columns.items()})
+        schema = self._work.stage.schema
         for file in files:
             try:
                 table = self._work.files.read(file, schema)

@@ -116,3 +116,7 @@ def test_cloudflares_mask_is_lifted_in_prose_and_in_code():
 
 def test_in_xml_any_element_may_close_itself():
     assert all_text(parse(b"<p>a<sup/> b<span hidden=''/> c</p><pre/>d", is_xml=True)) == "a b c\n\nd"
+
+
+def test_the_densest_markup_is_read_to_its_end():
+    assert shown("<p>a" * 5000 + "<p>end") == "a\n\n" * 5000 + "end"

@@ -21,10 +21,13 @@ def parse(html: bytes, is_xml: bool = False) -> Tree:
     """With `is_xml`, any element may close itself, as in `<a id="top"/>`."""
     if len(html) > MAX_BYTES:
         raise Refused(TOO_LARGE)
-    nodes, facts = np.empty(min(len(html) // 2, _MAX_NODES) + 2 * _SPARE_NODES, NODE), np.zeros(1, FACTS)
-    count, elements, deepest = _parse(
-        np.frombuffer(html, np.uint8), is_xml, nodes, facts, np.zeros(len(tags.NAMES), np.int64)
-    )
+    # Room for the densest markup is slow to allocate, and hardly any page needs it.
+    for bytes_per_node in (24, 2):
+        nodes = np.empty(min(len(html) // bytes_per_node, _MAX_NODES) + 2 * _SPARE_NODES, NODE)
+        facts, open_counts = np.zeros(1, FACTS), np.zeros(len(tags.NAMES), np.int64)
+        count, elements, deepest, is_full = _parse(np.frombuffer(html, np.uint8), is_xml, nodes, facts, open_counts)
+        if not is_full:
+            break
     if deepest > MAX_DEPTH:
         raise Refused(TOO_DEEP)
     if elements > MAX_ELEMENTS or count >= _MAX_NODES:
@@ -35,7 +38,7 @@ def parse(html: bytes, is_xml: bool = False) -> Tree:
 @kernel
 def _parse(
     html: np.ndarray, is_xml: bool, nodes: np.ndarray, facts: np.ndarray, open_counts: np.ndarray
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, bool]:
     page, root, at, starts, ends = facts[0], nodes[0], 0, 0, 0
     read_attributes(html, len(html), root, False)
     root.depth = 0
@@ -95,8 +98,9 @@ def _parse(
             _close(page, nodes, open_counts, page.current, at)
         elif tag == tags.XMP:
             at = _add_text(page, nodes, html, at, skip_raw_text(html, at, full_name, False))
+    is_full = page.nodes >= len(nodes) - _SPARE_NODES
     _close(page, nodes, open_counts, 0, len(html))
-    return page.nodes, max(starts, ends), page.deepest
+    return page.nodes, max(starts, ends), page.deepest, is_full
 
 
 @small_helper
