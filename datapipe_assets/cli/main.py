@@ -30,13 +30,13 @@ COMMANDS = {
     "diff": "compare two dataset versions",
     "takedown": "remove URLs or domains, now and from future crawls",
     "mix": "print the mixture's plan",
-    "ablate": "rank mixtures by training a tiny model on each",
+    "ablate": "compare recipes, or propose a mixture, by training small models",
     "backfill": "make a crawl's missing, failed or outdated partitions",
     "gc": "remove outputs that nothing current refers to",
     "crawl": "fetch your own sites into WARC files",
-    "extract": "write each page's main text, unfiltered",
-    "score": "write each row's language, quality, perplexity and toxicity",
-    "train": "train a language, quality, perplexity or toxicity model",
+    "extract": "write the main text of each page or document, unfiltered",
+    "score": "write each row's language, quality, topic, format and toxicity",
+    "train": "train a model of your own for a score, a label or languages",
 }
 _QUERIES = {"explain", "sample", "preview", "diff", "ledger", "export", "query", "pages"}
 """These run in one process, and so may use every core."""
