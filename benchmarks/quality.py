@@ -14,7 +14,6 @@ from training.content.multilingual import web_excerpts
 from training.data import data_folder, read_set, read_texts
 from training.labelled import labelled_texts
 
-_FILTERS_ALONE = "".join(f"{table}.enabled = false\n" for table in ("language", "dedup", "toxicity"))
 _KEPT = pl.len(), pl.col("kept").mean().round(3)
 
 
@@ -32,12 +31,11 @@ def accuracy(labelled: pl.DataFrame, scores: pl.DataFrame) -> dict[str, float]:
 
 
 def judged(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows as web pages, with every signal of a real run, and whether the rules and the scores keep each."""
+    """The rows as web pages, with every signal of a run with all languages, and whether it keeps each."""
     with tempfile.TemporaryDirectory() as folder:
-        recipe, file = Path(folder, "recipe.toml"), Path(folder, "rows.jsonl")
-        recipe.write_text(_FILTERS_ALONE)
+        file = Path(folder, "rows.jsonl")
         rows.select("text", url=pl.format("https://{}.example/", pl.row_index())).write_ndjson(file)
-        datapipe_assets.run(file, recipe=recipe, home=Path(folder, "home"), workers=1, pack=False)
+        datapipe_assets.run(file, recipe="multilingual", home=Path(folder, "home"), workers=1, pack=False)
         found = datapipe_assets.documents(Path(folder, "home")).collect()
     found = found.sort(pl.col("url").str.extract(r"(\d+)").cast(pl.Int64))
     return found.with_columns(kept=pl.col("fate") == KEPT)
@@ -62,17 +60,18 @@ def report_bilingual(data: Path) -> None:
 def report_other_languages(data: Path) -> None:
     excerpts = web_excerpts(data, held_out=True)
     found = judged(excerpts)
-    excerpts = excerpts.with_columns(found["kept"], found["quality"].fill_null(0))
+    excerpts = excerpts.with_columns(found["kept"], found["quality"].fill_null(0), named=found["language"])
     print(
         "Excerpts kept, by whether they are unnatural:",
         excerpts.group_by("unnatural").agg(_KEPT).sort("unnatural").rows(),
     )
     inspected = excerpts.drop_nulls("unnatural")
     print("AUC against unnatural:", round(roc_auc_score(inspected["unnatural"], -inspected["quality"]), 3))
-    by_language = (
-        excerpts.filter(pl.col("unnatural").ne_missing(True)).group_by("language").agg(_KEPT).sort("kept", "language")
-    )
-    print("By language, the median:", by_language["kept"].median(), "and the lowest:", by_language.head(12).rows())
+    ordinary = excerpts.filter(pl.col("unnatural").ne_missing(True), pl.col("language") != "yue")  # Named `zh`.
+    ordinary = ordinary.with_columns(kept=pl.col("kept") & (pl.col("named") == pl.col("language")))
+    by_language = ordinary.group_by("language").agg(_KEPT).sort("kept", "language")
+    print(f"Kept under the right name, over {by_language.height} languages:", by_language["kept"].mean())
+    print("From the lowest:", by_language.drop("len").rows())
     pages = with_targets(labelled_texts(data).filter(~IS_BILINGUAL, held_out=True))
     pages = pages.with_columns(judged(pages)["kept"], grade=(pl.col("substance") == 1) * pl.col("grade").clip(0, 2))
     print("Labelled pages kept, junk as grade 0:", pages.group_by("grade").agg(_KEPT).sort("grade").rows())

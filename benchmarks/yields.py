@@ -1,6 +1,6 @@
 """What reaches the dataset, beside datatrove's FineWeb recipe: python -m benchmarks.yields DATA_FOLDER
 
-Every page and row is from a host that no quality model was trained on, and every manual page is one that none saw.
+No model was trained on these hosts, nor on these pages of the manuals. For that, an extractor is trained without them.
 """
 
 import hashlib
@@ -17,12 +17,13 @@ import datapipe_assets
 from benchmarks import rival
 from datapipe_assets.demo.crawl import Page, write_warc
 from datapipe_assets.fates import KEPT
+from datapipe_assets.resources.extractor_model import save_extractor
 from training.data import data_folder, host_of, is_held_out
+from training.extractor.fit import fit_extractor, training_examples
 from training.extractor.manuals import MANUALS, ManualPage, read_manual
 from training.extractor.measures import HAN, shingle_match
 from training.extractor.pages import SourcePage, read_pages
 from training.labelled import IS_ADULT, IS_INFORMATIVE, IS_LISTING_OR_STUB, labelled_texts
-from training.pages import extracted
 
 Texts = Mapping[str, str]
 """What a tool keeps, by URL."""
@@ -103,9 +104,17 @@ def _is_kept(_url: str, text: str) -> bool:
     return bool(text)
 
 
-def kept_by_datapipe(source: Path) -> Texts:
+def recipe_with_new_extractor(data: Path, folder: Path) -> Path:
+    examples = [each for each in training_examples(data) if each.page.origin not in _MANUAL_PAGES]
+    is_unseen = is_held_out(host_of(pl.Series([each.page.url for each in examples])))
+    save_extractor(fit_extractor([examples[number] for number in (~is_unseen).arg_true()]), folder / "extractor.npz")
+    (recipe := folder / "recipe.toml").write_text('extraction.model = "extractor.npz"')
+    return recipe
+
+
+def kept_by_datapipe(source: Path, recipe: Path) -> Texts:
     with tempfile.TemporaryDirectory() as home:
-        datapipe_assets.run(source, home=home, workers=1, pack=False)
+        datapipe_assets.run(source, recipe=recipe, home=home, workers=1, pack=False)
         return dict(datapipe_assets.documents(home).filter(fate=KEPT).select("url", "text").collect().rows())
 
 
@@ -128,7 +137,9 @@ def report(data: Path, scratch: Path) -> None:
     pages, manuals = held_out_pages(data), held_out_manual_pages()
     every = pl.DataFrame([{"url": page.url, "html": page.html} for page in [*pages, *(each.page for each in manuals)]])
     crawl = write_warc(scratch / "crawl" / "pages.warc.gz", (Page(url, html) for url, html in every.iter_rows()))
-    tools = kept_by_datatrove(crawl), kept_by_datapipe(crawl), dict(extracted(every).drop_nulls()["url", "text"].rows())
+    recipe = recipe_with_new_extractor(data, scratch)
+    extracted = {url: datapipe_assets.extract(html, url, recipe=recipe) for url, html in every.iter_rows()}
+    tools = kept_by_datatrove(crawl), kept_by_datapipe(crawl, recipe), extracted
     print(f"| What reaches the dataset | Count | datatrove | datapipe | after our extraction alone |\n{'|---' * 5}|")
     for measure in page_measures(pages, manuals):
         print(f"| {measure.name} | {len(measure.urls)} | {' | '.join(map(measure.of, tools))} |")
@@ -137,7 +148,7 @@ def report(data: Path, scratch: Path) -> None:
     rows = rows.with_columns(id="sha256", url=pl.format("https://{}/{}", "group", "sha256"))
     (file := scratch / "rows" / "rows.jsonl").parent.mkdir()
     rows.select("id", "url", "text").write_ndjson(file)
-    row_tools = kept_by_datatrove(file), kept_by_datapipe(file)
+    row_tools = kept_by_datatrove(file), kept_by_datapipe(file, recipe)
     for name, is_member in _ROW_GROUPS.items():
         measure = Measure(name, rows.filter(is_member)["url"].to_list(), _is_kept)
         print(f"| {name} | {len(measure.urls)} | {' | '.join(map(measure.of, row_tools))} | |")

@@ -34,7 +34,7 @@ def hashes_of(contents: pl.Series) -> pl.Series:
 
 
 def is_held_out(keys: pl.Series) -> pl.Series:
-    """One key in five. No embedded model is trained on these."""
+    """One key in five. No embedded model but the extractor is trained on these."""
     return pl.Series([zlib.crc32(key.encode()) % 5 == 0 for key in keys], dtype=pl.Boolean)
 
 
