@@ -34,7 +34,7 @@ def python(script, folder):
 def test_the_dataframe_example(capsys):
     runpy.run_path(str(ROOT / "examples/dataframe.py"))
     printed = capsys.readouterr().out
-    assert "bakery: en" in printed and "# Why bread rises" in printed and "welcome at [EMAIL]." in printed
+    assert "bakery: en" in printed and "Yeast feeds on" in printed and "welcome at [EMAIL]." in printed
     assert "mirror" not in printed and "Shop" not in printed
 
 

@@ -46,3 +46,8 @@ def test_a_list_or_table_that_is_mostly_kept_is_whole():
 
 def test_a_list_of_links_and_its_heading_still_go():
     assert dropped(f"{MAIN}<h3>Related</h3><ul><li><a href=x>Read me</a></ul>{MAIN}") == ["Related", "Read me"]
+
+
+def test_a_heading_stays_though_its_edit_link_goes():
+    heading = "<div><h2>History</h2><a href=x>编辑</a></div>"
+    assert dropped(f"<article>{MAIN}{heading}{MAIN}</article>") == ["编辑"]

@@ -7,8 +7,8 @@ from datapipe_assets.stages.extract.layout.layout import LINKED, SIZE, Layout
 from datapipe_assets.stages.extract.scan import tags
 from datapipe_assets.text.kernels import kernel, small_helper
 
-# As a share of the best chance on the page. A block raises the expected F1 if its chance is over half of that F1.
-_BAR = 0.45
+# As a share of the best chance on the page. F1 is level from 0.45 to 0.65, and the higher, the less clutter is kept.
+_BAR = 0.55
 _MAIN_SHARE, _MAX_LINKED_SHARE = 0.6, 0.7
 _MAX_LABELS = 2
 _MAX_BLOCKS_AN_ITEM = 3  # Lists with more lay out threads and teasers.
@@ -44,7 +44,9 @@ def _fill_holes(
         if blocks[first].element == number and blocks[first].kind != layout.PROSE_BLOCK:
             fills = _is_in_main_text(elements, element, sums)
         elif traits & tags.CAPTION:
-            fills = first_kept < first < end <= last_kept and keep[end] and _is_in_main_text(elements, element, sums)
+            after_label = min(end + _has_label(elements, element), last_kept)
+            fills = first_kept < first < end <= last_kept and (keep[end] or keep[after_label])
+            fills = fills and _is_in_main_text(elements, element, sums)
         elif is_list or element.tag == tags.DL or blocks[first].table == number:
             size, before, after = sums[end, _ALL] - sums[first, _ALL], sums[first], sums[end]
             fills = 2 * (after[_KEPT] - before[_KEPT]) > size
@@ -56,6 +58,13 @@ def _fill_holes(
         if fills:
             for inner in range(first, end):
                 keep[inner] = True
+
+
+@small_helper
+def _has_label(elements: np.ndarray, heading: np.void) -> bool:
+    """Whether it shares a wrapper with one block after it, such as an edit link."""
+    wrapper = elements[heading["parent"]]
+    return wrapper.first_block == heading["first_block"] and wrapper.end_block == heading["end_block"] + 1
 
 
 @small_helper
