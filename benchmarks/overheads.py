@@ -74,7 +74,8 @@ def large_inputs(trials: Trials, texts: pl.DataFrame) -> Iterator[Row]:
     copies = (prose.replace(" the ", f" the {number} ") for number in range(_BOOK_BYTES // len(prose) + 1))
     (book := trials.new(".txt")).write_text("\n\n".join(copies)[:_BOOK_BYTES])
     yield "a 60 MB book, peak MB", trials.peak(book, "--kind", "books"), "1,000"
-    row = texts.filter(pl.col("text").str.len_bytes().is_between(2500, 3500)).head(1)
+    articles = read_set(trials.data, "text/wiki_en").select("text")
+    row = articles.filter(pl.col("text").str.len_bytes().is_between(2500, 3500)).head(1)
     yield "200,000 copies of a row, peak MB", trials.peak(trials.written(row[[0] * 200_000])), "1,000"
     pictures = pl.Series("image", [np.random.default_rng(number).bytes(_PICTURE_BYTES) for number in range(1000)])
     with_pictures = trials.written(texts.head(1000).with_columns(pictures), suffix=".parquet")

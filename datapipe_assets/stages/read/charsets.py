@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from array import array
+from contextlib import suppress
 
 UTF8 = "utf-8"
 _DECLARED = re.compile(rb"(?:charset|encoding)\s*=\s*[\"']?\s*([\w:.-]+)")
@@ -35,6 +37,12 @@ def valid_utf8_length(content: bytes) -> int | None:
     if b"\x1b" in content and _ISO_2022.search(content):
         return None
     if content.isascii():
+        return len(content)
+    import pyarrow as pa
+
+    with suppress(pa.ArrowInvalid):  # Arrow validates five times as fast as Python decodes, but allows for no cut.
+        offsets = pa.py_buffer(array("q", [0, len(content)]))
+        pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(content)).validate(full=True)
         return len(content)
     try:
         return codecs.utf_8_decode(content, "strict", False)[1]

@@ -4,9 +4,12 @@ import codecs
 import re
 from collections.abc import Iterable
 
-from datapipe_assets.stages.read.charsets import UTF16_MARKS, charset_of, valid_utf8_length
+import numpy as np
 
-_META = re.compile(rb"<[mM][eE][tT][aA]\s[^<>]*")
+from datapipe_assets.stages.read.charsets import UTF16_MARKS, charset_of, valid_utf8_length
+from datapipe_assets.text.kernels import find, has, is_any, kernel, peek, put, word_at
+
+_META = int.from_bytes(b"meta")
 _TAG = re.compile(rb"<(?:!doctype html|html|head|body|title|div|p|script|meta|h1)[\s>]", re.IGNORECASE)
 _NO_AI = re.compile(rb"(?<![\w-])noai(?![\w-])")
 _META_FOR_ROBOTS = re.compile(rb"name\s*=\s*[\"']?\s*(?:[\w-]*bot|robots)\b")
@@ -50,5 +53,17 @@ def _tag_opts_out(tag: bytes) -> bool:
 
 
 def _meta_tags(html: bytes) -> bytes:
-    head_end = html.find(b"</head>")
-    return b"".join(_META.findall(html, 0, len(html) if head_end < 0 else head_end)).lower()
+    tags = np.empty(len(html), np.uint8)
+    return tags[: _copy_meta_tags(np.frombuffer(html, np.uint8), tags)].tobytes().lower()
+
+
+@kernel
+def _copy_meta_tags(html: np.ndarray, out: np.ndarray) -> int:
+    """Those of the head, each without its `>`. Scripts and styles make heads too long for a pattern to be quick."""
+    size, at = 0, find(html, 0, len(html), "<")
+    while at < len(html) and not has(html, at, "</head>"):
+        word, after = word_at(html, at + 1, True)
+        if word == _META and is_any(peek(html, after), " \t\n\r\f\v"):
+            size = put(out, size, html[at : find(html, after, len(html), "<>")])
+        at = find(html, after, len(html), "<")
+    return size
