@@ -15,7 +15,7 @@ from datapipe_assets.cli.printing import print_table, say
 from datapipe_assets.insight.status import Status
 
 ENGINES = ("trafilatura", "resiliparse")
-_REPEATS = 3
+_REPEATS = 5
 _FIRST_STAGES = {
     "crawl_manifest": "extract",
     "language_tagged": "language and rules",

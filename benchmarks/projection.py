@@ -8,7 +8,9 @@ from math import ceil
 from typing import NamedTuple
 
 from benchmarks.job_costs import HomeCosts, JobCost
+from datapipe_assets.assets.duplicate_clusters import AUDITED_PAIRS
 from datapipe_assets.cli.printing import print_table
+from datapipe_assets.insight.records import MOST_CHUNKS
 from datapipe_assets.partitions.partition import Grain
 from datapipe_assets.stages.dedup.spill import BATCH_BYTES
 from datapipe_assets.stages.ingest import CHUNK_CHARACTERS, CHUNK_ROWS
@@ -18,6 +20,8 @@ from datapipe_assets.stages.tokenize.sample import MOST_SAMPLE_BYTES
 
 PAGES, PARTITIONS, CORES = 2_160_000_000, 1_000, (100, 1_000)
 _REQUEST_SECONDS = 0.02
+_MOST_CHUNKS_READ = {"check_clusters": 2 * AUDITED_PAIRS, "finish_dataset": MOST_CHUNKS}
+"""These jobs read a sample, so their cost levels off. `many_documents` shows what growth is left."""
 
 
 class Growth(NamedTuple):
@@ -52,6 +56,8 @@ def project(job: str, real: Growth, generated: Growth) -> Projected:
     seconds = max(0 if is_central else on_text.cpu_seconds * by_page, on_documents.cpu_seconds * by_document)
     if job == "train_tokenizer":
         seconds = measured.cpu_seconds * MOST_SAMPLE_BYTES / real.many.sample_bytes
+    if job in _MOST_CHUNKS_READ:
+        seconds = generated.many.jobs[job].cpu_seconds * max(_MOST_CHUNKS_READ[job] / generated.many.chunks, 1)
 
     chunks = PAGES * max(1 / CHUNK_ROWS, real.many.characters / real.many.records / CHUNK_CHARACTERS)
     requests: float = measured.requests * partitions

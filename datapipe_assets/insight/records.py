@@ -18,8 +18,8 @@ from datapipe_assets.commit.stage import Stage
 from datapipe_assets.fates import KEPT, PENDING
 from datapipe_assets.insight.memory import Memory
 
-MOST_CHUNKS = 2_000
-"""How many the report or a page reads at most: some millions of documents."""
+MOST_CHUNKS = 500
+"""How many the report or a page reads at most, since one process does it: one or two million documents."""
 _CHUNKS_AT_ONCE, _MOST_NAMESAKES = 50, 1_000
 
 
