@@ -1,7 +1,7 @@
 """The whole pipeline on generated documents, and on a tenth of them: python -m benchmarks.many_documents 20000000
 
 It shows how much of the CPU for further documents lies in single processes, the memory of each job, and what a further
-crawl and a takedown then cost. It needs about 2 GB of disk for each million documents.
+crawl and a takedown then cost. It needs about 3 GB of disk for each million documents.
 """
 
 import argparse
@@ -66,6 +66,7 @@ class Watch:
 
 
 def build(corpus: Corpus, *inputs: Path) -> Watch:
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak of generating the rows.
     watch, started = Watch(), time.process_time()
     builder = Builder(corpus, watch, say)
     builder.take_in([Source(path=str(each)) for each in inputs], None)
